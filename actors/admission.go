@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -71,4 +72,40 @@ func (t *ticket) release(c actor.Context) {
 	if t.owner != nil {
 		c.Send(t.owner, &protocol.ReleaseTicket{Pool: admission.DefaultPool, StatementId: t.statement})
 	}
+}
+
+// admissionState is what a coordinator keeps of its admission from attempt to attempt.
+type admissionState struct {
+	admitted  bool
+	timeLimit *time.Timer
+}
+
+func (co *coordinator) ticketChanged(c actor.Context, m *protocol.TicketStatus) {
+	co.profile.Info["Admission result"] = m.GetResult()
+	switch m.GetState() {
+	case protocol.TicketStatus_QUEUED:
+		if co.progress.GetPhase() != protocol.Progress_QUEUED {
+			co.profile.Mark("Queued")
+			co.profile.Info["Initial admission queue reason"] = m.GetReason()
+		}
+		co.profile.Info["Latest admission queue reason"] = m.GetReason()
+		co.announce(func(p *protocol.Progress) {
+			p.Phase, p.QueueReason, p.QueuePlace = protocol.Progress_QUEUED, m.GetReason(), m.GetPlace()
+		})
+	case protocol.TicketStatus_ADMITTED:
+		co.profile.Mark("Completed admission")
+		co.admit(c)
+	case protocol.TicketStatus_REJECTED:
+		co.endAttempt(c, retryable{errors.New(m.GetReason())})
+	}
+}
+
+// admit starts the clock of EXEC_TIME_LIMIT_S, and then the work.
+func (co *coordinator) admit(c actor.Context) {
+	co.admitted = true
+	if limit := time.Duration(co.attempt.prepared.Options.ExecTimeLimitS) * time.Second; limit > 0 {
+		self, cause := c.Self(), fmt.Errorf("Query %s expired due to execution time limit of %s", co.request.ID, limit)
+		co.timeLimit = time.AfterFunc(limit, func() { co.send(self, cancelStatement{cause}) })
+	}
+	co.begin(c)
 }

@@ -22,21 +22,23 @@ func (co *coordinator) frontend(self *actor.PID) frontend.Env {
 	return frontend.Env{
 		Warehouse: co.Warehouse,
 		Executor:  co.Executor,
+		Guard:     co.Guard,
+		Settings:  &co.Settings,
 		Self:      co.self,
 		Members:   co.Gossip.Snapshot(),
 		Query: func(ctx context.Context, sql string) ([][]types.Value, error) {
-			return co.childQuery(ctx, self, co.request.Session, sql)
+			return co.childQuery(ctx, self, sql)
 		},
 	}
 }
 
 // childQuery runs a query for a statement such as COMPUTE STATS, from that
 // statement's worker, and returns all its rows.
-func (s *System) childQuery(ctx context.Context, parent *actor.PID, session *protocol.SessionState, sql string) ([][]types.Value, error) {
+func (co *coordinator) childQuery(ctx context.Context, parent *actor.PID, sql string) ([][]types.Value, error) {
 	described, finished := make(chan *protocol.Described, 1), make(chan *protocol.Finished, 1)
 	buffer := result.NewBuffer()
 	defer buffer.Discard()
-	child := s.newCoordinator(&protocol.Submit{Sql: []byte(sql), State: session}, buffer, func(message any) {
+	child := co.newCoordinator(co.request.Who, &protocol.Submit{Sql: []byte(sql), State: co.request.Session}, buffer, func(message any) {
 		switch m := message.(type) {
 		case *protocol.Described:
 			described <- m
@@ -46,7 +48,7 @@ func (s *System) childQuery(ctx context.Context, parent *actor.PID, session *pro
 		}
 	})
 	// If ctx ends, so does the parent, which stops the child.
-	s.send(parent, runChild{child})
+	co.send(parent, runChild{child})
 	var schema []types.Type
 	select {
 	case d := <-described:

@@ -18,6 +18,7 @@ import (
 	"github.com/oribi-db/oribi/internal/profile"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/result"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 // coordinator takes one statement from its text to its reply:
@@ -35,8 +36,7 @@ type coordinator struct {
 	profile *profile.Recorder
 
 	described *frontend.Prepared
-	admitted  bool
-	timeLimit *time.Timer
+	admissionState
 	progress  *protocol.Progress
 	attempt   *attempt
 	retries   retries
@@ -55,12 +55,12 @@ type news struct {
 	message any
 }
 
-func (s *System) newCoordinator(submit *protocol.Submit, rows *result.Buffer, reply func(any)) *coordinator {
+func (s *System) newCoordinator(who security.Identity, submit *protocol.Submit, rows *result.Buffer, reply func(any)) *coordinator {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // it never fails
 	request := frontend.Request{
 		ID: hex.EncodeToString(id[:]), SQL: string(submit.GetSql()), Key: submit.GetKey(),
-		Session: submit.GetState(), Now: time.Now(),
+		Who: who, Session: submit.GetState(), Now: time.Now(),
 	}
 	return &coordinator{
 		System: s, request: request, handle: submit.GetHandle(), rows: rows, reply: reply,
@@ -199,36 +199,6 @@ func (co *coordinator) describe(p *frontend.Prepared) error {
 
 func (co *coordinator) spawn(c actor.Context, child actor.Actor) *actor.PID {
 	return c.Spawn(co.props(child))
-}
-
-func (co *coordinator) ticketChanged(c actor.Context, m *protocol.TicketStatus) {
-	co.profile.Info["Admission result"] = m.GetResult()
-	switch m.GetState() {
-	case protocol.TicketStatus_QUEUED:
-		if co.progress.GetPhase() != protocol.Progress_QUEUED {
-			co.profile.Mark("Queued")
-			co.profile.Info["Initial admission queue reason"] = m.GetReason()
-		}
-		co.profile.Info["Latest admission queue reason"] = m.GetReason()
-		co.announce(func(p *protocol.Progress) {
-			p.Phase, p.QueueReason, p.QueuePlace = protocol.Progress_QUEUED, m.GetReason(), m.GetPlace()
-		})
-	case protocol.TicketStatus_ADMITTED:
-		co.profile.Mark("Completed admission")
-		co.admit(c)
-	case protocol.TicketStatus_REJECTED:
-		co.endAttempt(c, retryable{errors.New(m.GetReason())})
-	}
-}
-
-// admit starts the clock of EXEC_TIME_LIMIT_S, and then the work.
-func (co *coordinator) admit(c actor.Context) {
-	co.admitted = true
-	if limit := time.Duration(co.attempt.prepared.Options.ExecTimeLimitS) * time.Second; limit > 0 {
-		self, cause := c.Self(), fmt.Errorf("Query %s expired due to execution time limit of %s", co.request.ID, limit)
-		co.timeLimit = time.AfterFunc(limit, func() { co.send(self, cancelStatement{cause}) })
-	}
-	co.begin(c)
 }
 
 // conclude follows the end of an attempt with another, or with the reply.

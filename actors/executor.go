@@ -99,6 +99,7 @@ func (e *executor) start(c actor.Context, instance *protocol.Instance, results b
 	if h == nil {
 		h = &hosted{coordinator: c.Sender().Address, instances: map[uint32]*hostedInstance{}}
 		e.statements[instance.GetStatementId()] = h
+		e.hosting.Add(1)
 		if h.coordinator != c.Self().Address {
 			c.Watch(c.Sender())
 		}
@@ -176,6 +177,7 @@ func (e *executor) release(id string) {
 	}
 	if len(h.instances) == 0 {
 		delete(e.statements, id)
+		e.hosting.Add(-1)
 		e.newWorker(func(any) {}).do(func(context.Context) (any, error) {
 			e.Executor.Release(id)
 			return nil, nil

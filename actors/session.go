@@ -11,6 +11,7 @@ import (
 	"github.com/oribi-db/oribi/internal/profile"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/result"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 // maxOpenStatements bounds the statements of one session that are not closed.
@@ -20,6 +21,7 @@ const maxOpenStatements = 64
 // and has a coordinator for each statement.
 type session struct {
 	*System
+	who        security.Identity
 	client     *actor.PID
 	state      *protocol.SessionState // replaced, never changed
 	statements map[uint64]*openStatement
@@ -36,13 +38,14 @@ type openStatement struct {
 type reply struct{ message any }
 
 // openSession is a link.OpenSession.
-func (s *System) openSession(state *protocol.SessionState, client *actor.PID) (*actor.PID, error) {
+func (s *System) openSession(who security.Identity, state *protocol.SessionState, client *actor.PID) (*actor.PID, error) {
 	state, err := frontend.NewSession(context.Background(), s.Warehouse, state)
 	if err != nil {
 		return nil, err
 	}
+	state.User = who.User
 	answer := make(chan sessionAnswer, 1)
-	opened := &session{System: s, client: client, state: state, statements: map[uint64]*openStatement{}}
+	opened := &session{System: s, who: who, client: client, state: state, statements: map[uint64]*openStatement{}}
 	s.send(s.actors.NewLocalPID(supervisorName), sessionRequest{opened, answer})
 	select {
 	case a := <-answer:
@@ -100,7 +103,7 @@ func (s *session) submit(c actor.Context, m *protocol.Submit) {
 			return
 		}
 		self, rows := c.Self(), s.results.Open()
-		coordinator := s.newCoordinator(m, rows, func(message any) { s.send(self, reply{message}) })
+		coordinator := s.newCoordinator(s.who, m, rows, func(message any) { s.send(self, reply{message}) })
 		s.statements[m.GetHandle()] = &openStatement{c.SpawnPrefix(s.props(coordinator), "statement"), rows}
 		s.running++
 	}

@@ -39,6 +39,7 @@ import (
 	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/result"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 // The names at which other nodes find this one's actors.
@@ -56,6 +57,18 @@ type Services struct {
 	Executor  *fragments.Executor
 	Sinks     sink.Config
 	Metrics   *Metrics
+	Guard     *security.Guard
+	History   History
+}
+
+// History keeps the statements that this node has coordinated, once they have ended.
+type History interface {
+	// Add must not block.
+	Add(*protocol.StatementInfo)
+	// Recent returns the latest statements, newest first, without their profiles.
+	Recent() []*protocol.StatementInfo
+	// Find returns a statement with its profile, or nil.
+	Find(id string) *protocol.StatementInfo
 }
 
 // System is one node's actors.
@@ -68,8 +81,10 @@ type System struct {
 	results result.Registry
 	// blacklisted is the membership actor's latest list of names.
 	blacklisted atomic.Pointer[[]string]
-	workers     sync.WaitGroup
-	stopped     chan struct{}
+	// hosting counts the statements that have instances or their output here.
+	hosting atomic.Int64
+	workers sync.WaitGroup
+	stopped chan struct{}
 }
 
 // New returns a system with no actors yet. Its link is ready for the services

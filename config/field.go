@@ -22,7 +22,7 @@ import (
 //	level    its group in SET ALL
 //	help     one or two sentences for --help and the docs
 type field struct {
-	index                      int
+	index                      []int
 	name, initial, level, help string
 	values, numbers            []string
 	least, most                int64
@@ -31,13 +31,13 @@ type field struct {
 func fieldsOf[T any]() []field {
 	t := reflect.TypeFor[T]()
 	var fields []field
-	for i := range t.NumField() {
-		tag := t.Field(i).Tag
+	for _, declared := range reflect.VisibleFields(t) {
+		tag := declared.Tag
 		if tag.Get("name") == "" {
 			continue
 		}
 		f := field{
-			index: i, name: tag.Get("name"), initial: tag.Get("default"),
+			index: declared.Index, name: tag.Get("name"), initial: tag.Get("default"),
 			level: cmp.Or(tag.Get("level"), "REGULAR"), help: tag.Get("help"), most: math.MaxInt32,
 		}
 		if values := tag.Get("values"); values != "" {
@@ -76,7 +76,9 @@ func names(fields []field) []string {
 }
 
 // in returns the field within the struct that owner points to.
-func (f field) in(owner any) reflect.Value { return reflect.ValueOf(owner).Elem().Field(f.index) }
+func (f field) in(owner any) reflect.Value {
+	return reflect.ValueOf(owner).Elem().FieldByIndex(f.index)
+}
 
 // set parses text into the field of owner.
 func (f field) set(owner any, text string) error {

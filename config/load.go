@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -17,8 +18,9 @@ import (
 )
 
 // Load returns the settings that a command line gives: the defaults, then the
-// TOML file named by --config, then the other flags. It returns flag.ErrHelp
-// if the command line asks for Usage.
+// TOML file named by --config, then the environment, then the other flags. The
+// variable for --mem-limit is ORIBI_MEM_LIMIT, and so on. Load returns
+// flag.ErrHelp if the command line asks for Usage.
 func Load(args []string) (Node, error) {
 	flags := nodeFlags()
 	switch err := flags.Parse(args); {
@@ -30,7 +32,7 @@ func Load(args []string) (Node, error) {
 		return Node{}, fmt.Errorf("unexpected argument %q; every setting is a flag, such as --warehouse DIR", flags.Arg(0))
 	}
 	n := Default()
-	if path := flags.Lookup("config").Value.String(); path != "" {
+	if path := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv(variable("config"))); path != "" {
 		if err := n.readFile(path); err != nil {
 			return Node{}, fmt.Errorf("config file %s: %w", path, err)
 		}
@@ -40,9 +42,18 @@ func Load(args []string) (Node, error) {
 			if err := f.set(&n, given.Value.String()); err != nil {
 				return Node{}, fmt.Errorf("--%s: %w", f.name, err)
 			}
+		} else if text := os.Getenv(variable(f.name)); text != "" {
+			if err := f.set(&n, text); err != nil {
+				return Node{}, fmt.Errorf("%s: %w", variable(f.name), err)
+			}
 		}
 	}
 	return n, n.Validate()
+}
+
+// variable returns the name of a setting in the environment.
+func variable(setting string) string {
+	return "ORIBI_" + strings.ToUpper(strings.ReplaceAll(setting, "-", "_"))
 }
 
 // Usage describes the flags that Load takes.
@@ -64,7 +75,9 @@ func nodeFlags() *pflag.FlagSet {
 		if kind == "" {
 			kind = "list"
 		}
-		flags.Var(&flagText{text: f.initial, kind: kind}, f.name, f.help)
+		if added := flags.VarPF(&flagText{text: f.initial, kind: kind}, f.name, "", f.help); kind == "bool" {
+			added.NoOptDefVal = "true"
+		}
 	}
 	flags.String("config", "", "A TOML `file` of settings, under the names of their flags. Flags win over it.")
 	return flags

@@ -42,7 +42,8 @@ func manual() string {
 	}
 	out.WriteString("# Settings\n\n<!-- Written by `go test ./config -update` from the declarations in config/. -->\n\n" +
 		"Sizes take the suffixes k, m, g and t, which are powers of two.\n\n## Node settings\n\n" +
-		"Each is a flag of `oribid`, and a key without the dashes in the TOML file that `--config` names. Flags win over the file.\n" +
+		"Each is a flag of `oribid`, and a key without the dashes in the TOML file that `--config` names. Each is also a\n" +
+		"variable of the environment: `ORIBI_MEM_LIMIT` for `--mem-limit`. Flags win over the environment, and that over the file.\n" +
 		"Give every node of a cluster the same pool limits.\n\n")
 	table("Flag", "--", nodeFields)
 	out.WriteString("\n## Query options\n\n`SET NAME=VALUE` changes one for the session, and `UNSET NAME` restores it. `SET ALL` lists them all.\n\n")

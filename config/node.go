@@ -12,25 +12,28 @@ import (
 // Node holds the settings of one node. Start from Default. Each field's tag
 // declares the setting, whose name is also its flag and its key in a config file.
 type Node struct {
-	Warehouse string   `name:"warehouse" help:"The directory that holds the catalog and, by default, the tables. Every node of a cluster names the same one."`
+	Warehouse string   `name:"warehouse" help:"The directory, s3:// or hdfs:// URL that holds the catalog and, by default, the tables. Every node of a cluster names the same one."`
 	Name      string   `name:"name" help:"The node's name, unique in its cluster. The default is the host name and the port."`
 	Bind      string   `name:"bind" default:"127.0.0.1" help:"The IP address to listen on, which is also how other nodes reach this one."`
 	Host      string   `name:"host" help:"The host that replicas are matched against. The default is the address of --bind."`
 	Join      []string `name:"join" help:"The gossip addresses, HOST[:PORT], of some nodes of the cluster."`
+	Cluster   string   `name:"cluster-name" help:"A name that all nodes of the cluster share. A node with another is refused."`
 
-	Port       int `name:"port" default:"27000" max:"65535" help:"The port for clients and other nodes; 0 takes a free one."`
-	GossipPort int `name:"gossip-port" default:"24000" max:"65535" help:"The port for gossip, TCP and UDP; 0 takes a free one."`
-	WebPort    int `name:"web-port" default:"25000" max:"65535" help:"The port for /healthz and /metrics; 0 takes a free one."`
-	PortOffset int `name:"port-offset" default:"0" max:"65535" help:"Added to each port, so that several nodes can share a machine."`
+	Port        int `name:"port" default:"27000" max:"65535" help:"The port for clients and other nodes; 0 takes a free one."`
+	GossipPort  int `name:"gossip-port" default:"24000" max:"65535" help:"The port for gossip, TCP and UDP; 0 takes a free one."`
+	WebPort     int `name:"web-port" default:"25000" max:"65535" help:"The port for the web page, /healthz and /metrics; 0 takes a free one."`
+	HS2Port     int `name:"hs2-port" default:"21050" max:"65535" help:"The port for HiveServer2 clients; 0 takes a free one."`
+	HS2HTTPPort int `name:"hs2-http-port" default:"28000" max:"65535" help:"The port for HiveServer2 clients over HTTP; 0 takes a free one."`
+	PortOffset  int `name:"port-offset" default:"0" max:"65535" help:"Added to each port, so that several nodes can share a machine."`
 
-	DataDir      string `name:"data-dir" help:"A local directory for this node's scratch files. The default is a temporary one."`
+	DataDir      string `name:"data-dir" help:"A local directory for this node's scratch files, data cache and statement history. The default is one in the user's cache directory, or a temporary one if --port is 0."`
 	MemLimit     Bytes  `name:"mem-limit" default:"4g" help:"The memory that statements may use on this node before they spill to disk."`
 	ScratchLimit Bytes  `name:"scratch-limit" default:"100g" help:"The disk space that exchanges and table sinks may spill to, and apart from that each statement's kernel."`
 	Threads      int    `name:"threads" default:"0" max:"4096" help:"The threads that one statement may use; 0 is one for each core."`
 
-	DefaultPoolMaxRequests int           `name:"default-pool-max-requests" default:"-1" min:"-1" help:"How many statements may run at once in the whole cluster; -1 for no limit."`
-	DefaultPoolMaxQueued   int           `name:"default-pool-max-queued" default:"200" help:"How many statements may wait for their turn."`
-	QueueWaitTimeout       time.Duration `name:"queue-wait-timeout" default:"1m" help:"How long a statement may wait for its turn."`
+	Admission
+	Caches
+	Security
 
 	GCGrace   time.Duration `name:"gc-grace" default:"1h" help:"How long replaced files are kept for running scans and for ROLLBACK."`
 	Lease     time.Duration `name:"lease" default:"10s" help:"How long another node or a client may stay silent before its work here is stopped."`
@@ -66,12 +69,12 @@ func (n *Node) Validate() error {
 		return errors.New("--warehouse is required: the directory that holds the catalog and the tables")
 	case ip == nil || ip.IsUnspecified():
 		return fmt.Errorf("--bind: %q is not an IP address at which other nodes can reach this one", n.Bind)
-	case max(n.Port, n.GossipPort, n.WebPort)+n.PortOffset > math.MaxUint16:
+	case max(n.Port, n.GossipPort, n.WebPort, n.HS2Port, n.HS2HTTPPort)+n.PortOffset > math.MaxUint16:
 		return fmt.Errorf("--port-offset: %d moves a port beyond %d", n.PortOffset, math.MaxUint16)
 	case n.MemLimit < minMemLimit:
 		return fmt.Errorf("--mem-limit: %s is less than %s; a size without a suffix is in bytes", n.MemLimit, minMemLimit)
 	case n.Lease < minLease:
 		return fmt.Errorf("--lease: %s is less than %s", n.Lease, minLease)
 	}
-	return nil
+	return errors.Join(n.validateAdmission(), n.validateCaches(), n.validateSecurity())
 }

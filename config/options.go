@@ -12,11 +12,13 @@ type QueryOptions struct {
 	DefaultHintsInsertStatement     string `name:"DEFAULT_HINTS_INSERT_STATEMENT" help:"Hints, separated by colons, for an INSERT that has none."`
 	DefaultJoinDistributionMode     string `name:"DEFAULT_JOIN_DISTRIBUTION_MODE" default:"BROADCAST" values:"BROADCAST,SHUFFLE" numbers:"0 1" level:"ADVANCED" help:"BROADCAST lets the true size of a join's build side decide how it is distributed. SHUFFLE repartitions every join that has no hint."`
 	BroadcastBytesLimit             Bytes  `name:"BROADCAST_BYTES_LIMIT" default:"64m" level:"ADVANCED" help:"The largest build side that is broadcast without a hint; 0 for no limit."`
+	DisableDataCache                bool   `name:"DISABLE_DATA_CACHE" default:"false" level:"ADVANCED" help:"Read remote files afresh, and keep nothing of them in the data cache."`
 	DisableRowRuntimeFiltering      bool   `name:"DISABLE_ROW_RUNTIME_FILTERING" default:"false" help:"Apply runtime filters to partitions only."`
 	ExecSingleNodeRowsThreshold     int    `name:"EXEC_SINGLE_NODE_ROWS_THRESHOLD" default:"100" level:"ADVANCED" help:"A statement known to process fewer rows runs on the coordinator alone; 0 turns this off."`
 	ExecTimeLimitS                  int    `name:"EXEC_TIME_LIMIT_S" default:"0" help:"The seconds for which a statement may run once it is admitted; 0 for no limit."`
 	ExplainLevel                    int    `name:"EXPLAIN_LEVEL" default:"1" values:"MINIMAL,STANDARD,EXTENDED,VERBOSE" numbers:"0 1 2 3" help:"How much EXPLAIN shows, from 0 to 3."`
 	IdempotencyKey                  string `name:"IDEMPOTENCY_KEY" help:"A write that is sent again with the same key and text returns its recorded outcome and writes nothing. Random if empty."`
+	IdleSessionTimeout              int    `name:"IDLE_SESSION_TIMEOUT" default:"0" help:"The seconds after which a session with no open statement is closed; 0 for the node's --idle-session-timeout, which is also the most."`
 	MaxErrors                       int    `name:"MAX_ERRORS" default:"100" level:"ADVANCED" help:"The most warnings that a statement returns."`
 	MaxFSWriters                    int    `name:"MAX_FS_WRITERS" default:"0" help:"The most instances that write a statement's files; 0 for no limit."`
 	MaxNumRuntimeFilters            int    `name:"MAX_NUM_RUNTIME_FILTERS" default:"10" level:"ADVANCED" help:"The most Bloom filters in a statement."`
@@ -28,11 +30,14 @@ type QueryOptions struct {
 	ParquetFallbackSchemaResolution string `name:"PARQUET_FALLBACK_SCHEMA_RESOLUTION" default:"NAME" values:"POSITION,NAME" numbers:"0 1" help:"How a Parquet file's columns are matched with the table's."`
 	ParquetFileSize                 Bytes  `name:"PARQUET_FILE_SIZE" default:"0" help:"The size at which a writer starts a new Parquet file; 0 is 256 MB."`
 	ParquetObjectStoreSplitSize     Bytes  `name:"PARQUET_OBJECT_STORE_SPLIT_SIZE" default:"256m" level:"ADVANCED" help:"The longest scan range of a Parquet file on storage without blocks."`
+	QueryTimeoutS                   int    `name:"QUERY_TIMEOUT_S" default:"0" help:"The seconds for which a query's rows may wait unread before it is cancelled; 0 for the node's --idle-query-timeout, which is also the most."`
 	RemotePlacement                 string `name:"REMOTE_PLACEMENT" default:"AUTO" values:"AUTO,LEAST_LOADED,STICKY" level:"ADVANCED" help:"How ranges with no local replica are placed. LEAST_LOADED balances best, and STICKY keeps caches warm. AUTO is sticky for all storage but local directories."`
 	ReplicaPreference               string `name:"REPLICA_PREFERENCE" default:"CACHE_LOCAL" values:"CACHE_LOCAL,DISK_LOCAL,REMOTE" numbers:"0 2 4" level:"ADVANCED" help:"The nearest distance that the scheduler tells apart."`
+	RequestPool                     string `name:"REQUEST_POOL" help:"The admission pool that a statement runs in; default-pool if empty."`
 	RuntimeFilterMode               string `name:"RUNTIME_FILTER_MODE" default:"GLOBAL" values:"OFF,LOCAL,GLOBAL" numbers:"0 1 2" help:"GLOBAL lets a join's build side prune scans on other nodes."`
 	ScheduleRandomReplica           bool   `name:"SCHEDULE_RANDOM_REPLICA" default:"false" level:"ADVANCED" help:"Break ties between equally loaded replicas at random."`
 	ScheduleSeed                    int    `name:"SCHEDULE_SEED" default:"0" level:"DEVELOPMENT" help:"The seed of the scheduler's random choices, as EXPLAIN SCHEDULE shows it; 0 for a new one in each statement."`
+	ScratchLimit                    Bytes  `name:"SCRATCH_LIMIT" default:"0" help:"The scratch disk that a statement may use on each node; 0 for the node's limit."`
 	StrictMode                      bool   `name:"STRICT_MODE" default:"false" level:"DEVELOPMENT" help:"Treat a number in a text file that is out of range as a field that does not parse."`
 	Timezone                        string `name:"TIMEZONE" default:"UTC" help:"The zone of now() and its kin."`
 }

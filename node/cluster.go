@@ -30,7 +30,7 @@ func StartCluster(ctx context.Context, settings config.Node, count int) (nodes [
 			nodes = nil
 		}
 	}()
-	settings.Port, settings.GossipPort, settings.WebPort = 0, 0, 0
+	settings.Port, settings.GossipPort, settings.WebPort, settings.HS2Port, settings.HS2HTTPPort = 0, 0, 0, 0, 0
 	for i := range count {
 		own := settings
 		own.Name = cmp.Or(settings.Name, "node") + strconv.Itoa(i+1)

@@ -34,9 +34,11 @@ func BuildCommand(ctx context.Context, name, binary string) (string, error) {
 type Process struct {
 	Name string `json:"node"`
 	// Address is for clients.
-	Address       string `json:"address"`
-	GossipAddress string `json:"gossip"`
-	WebAddress    string `json:"web"`
+	Address        string `json:"address"`
+	GossipAddress  string `json:"gossip"`
+	WebAddress     string `json:"web"`
+	HS2Address     string `json:"hs2"`
+	HS2HTTPAddress string `json:"hs2_http"`
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -46,7 +48,7 @@ type Process struct {
 
 // Start runs a daemon on free ports, and waits until it takes statements.
 func Start(ctx context.Context, binary string, args ...string) (*Process, error) {
-	args = append([]string{"--port=0", "--gossip-port=0", "--web-port=0", "--log-format=json"}, args...)
+	args = append([]string{"--port=0", "--gossip-port=0", "--web-port=0", "--hs2-port=0", "--hs2-http-port=0", "--log-format=json"}, args...)
 	p := &Process{cmd: exec.Command(binary, args...), exited: make(chan struct{})}
 	stderr, err := p.cmd.StderrPipe()
 	if err != nil {

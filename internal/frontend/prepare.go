@@ -15,6 +15,7 @@ import (
 	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/ddl"
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/security"
 	"github.com/oribi-db/oribi/internal/sql/algebra"
 	"github.com/oribi-db/oribi/internal/sql/bind"
 	"github.com/oribi-db/oribi/internal/sql/builtin"
@@ -26,6 +27,8 @@ import (
 type Env struct {
 	Warehouse *dml.Warehouse
 	Executor  *fragments.Executor
+	Guard     *security.Guard
+	Settings  *config.Node
 	Self      cluster.Member
 	Members   *cluster.Snapshot
 	// Query runs a query in the statement's session.
@@ -35,6 +38,7 @@ type Env struct {
 // Request is a statement, with all that stays the same from attempt to attempt.
 type Request struct {
 	ID, SQL, Key string
+	Who          security.Identity
 	Session      *protocol.SessionState
 	Now          time.Time
 
@@ -78,6 +82,9 @@ func Prepare(ctx context.Context, env Env, request Request) (*Prepared, error) {
 		return nil, err
 	}
 	p := &Prepared{Kind: kindOf(statement), Options: options, env: env, request: request}
+	if err := p.authorize(statement); err != nil {
+		return nil, err
+	}
 	switch s := statement.(type) {
 	case *syntax.Set:
 		err = p.set(s)

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 type testNode struct {
@@ -37,7 +38,7 @@ func startNode(t *testing.T, bootID string, lease time.Duration) testNode {
 		t.Fatal(err)
 	}
 	server := NewServer()
-	l.Register(server, func(state *protocol.SessionState, _ *actor.PID) (*actor.PID, error) {
+	l.Register(server, func(_ security.Identity, state *protocol.SessionState, _ *actor.PID) (*actor.PID, error) {
 		if state.GetUser() == "stranger" {
 			return nil, errors.New("no strangers")
 		}

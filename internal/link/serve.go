@@ -10,10 +10,11 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 // OpenSession spawns the session actor for a client, or refuses it.
-type OpenSession func(state *protocol.SessionState, client *actor.PID) (*actor.PID, error)
+type OpenSession func(who security.Identity, state *protocol.SessionState, client *actor.PID) (*actor.PID, error)
 
 // Register lets other nodes and clients dial this link through s.
 func (l *Link) Register(s *grpc.Server, open OpenSession) {
@@ -47,7 +48,7 @@ func (s *server) Session(w grpc.BidiStreamingServer[protocol.Frame, protocol.Fra
 		if err := checkVersion(hello.GetVersion()); err != nil {
 			return nil, err
 		}
-		session, err := s.open(hello.GetState(), actor.NewPID(r.address, "client"))
+		session, err := s.open(security.Identity{User: hello.GetState().GetUser(), Role: security.Admin}, hello.GetState(), actor.NewPID(r.address, "client"))
 		if err != nil {
 			return nil, err
 		}

@@ -91,6 +91,10 @@ type Envelope struct {
 	//	*Envelope_RequestTicket
 	//	*Envelope_ReleaseTicket
 	//	*Envelope_TicketStatus
+	//	*Envelope_Inspect
+	//	*Envelope_Inspection
+	//	*Envelope_Shutdown
+	//	*Envelope_ShutdownStatus
 	Body          isEnvelope_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -300,6 +304,42 @@ func (x *Envelope) GetTicketStatus() *TicketStatus {
 	return nil
 }
 
+func (x *Envelope) GetInspect() *Inspect {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Inspect); ok {
+			return x.Inspect
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetInspection() *Inspection {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Inspection); ok {
+			return x.Inspection
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetShutdown() *Shutdown {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Shutdown); ok {
+			return x.Shutdown
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetShutdownStatus() *ShutdownStatus {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_ShutdownStatus); ok {
+			return x.ShutdownStatus
+		}
+	}
+	return nil
+}
+
 type isEnvelope_Body interface {
 	isEnvelope_Body()
 }
@@ -372,6 +412,22 @@ type Envelope_TicketStatus struct {
 	TicketStatus *TicketStatus `protobuf:"bytes,42,opt,name=ticket_status,json=ticketStatus,proto3,oneof"`
 }
 
+type Envelope_Inspect struct {
+	Inspect *Inspect `protobuf:"bytes,50,opt,name=inspect,proto3,oneof"`
+}
+
+type Envelope_Inspection struct {
+	Inspection *Inspection `protobuf:"bytes,51,opt,name=inspection,proto3,oneof"`
+}
+
+type Envelope_Shutdown struct {
+	Shutdown *Shutdown `protobuf:"bytes,52,opt,name=shutdown,proto3,oneof"`
+}
+
+type Envelope_ShutdownStatus struct {
+	ShutdownStatus *ShutdownStatus `protobuf:"bytes,53,opt,name=shutdown_status,json=shutdownStatus,proto3,oneof"`
+}
+
 func (*Envelope_PeerHello) isEnvelope_Body() {}
 
 func (*Envelope_SessionHello) isEnvelope_Body() {}
@@ -405,6 +461,14 @@ func (*Envelope_RequestTicket) isEnvelope_Body() {}
 func (*Envelope_ReleaseTicket) isEnvelope_Body() {}
 
 func (*Envelope_TicketStatus) isEnvelope_Body() {}
+
+func (*Envelope_Inspect) isEnvelope_Body() {}
+
+func (*Envelope_Inspection) isEnvelope_Body() {}
+
+func (*Envelope_Shutdown) isEnvelope_Body() {}
+
+func (*Envelope_ShutdownStatus) isEnvelope_Body() {}
 
 type PeerHello struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -569,9 +633,9 @@ var File_link_proto protoreflect.FileDescriptor
 const file_link_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"link.proto\x12\x05oribi\x1a\fclient.proto\x1a\rcontrol.proto\"#\n" +
+	"link.proto\x12\x05oribi\x1a\fclient.proto\x1a\rcontrol.proto\x1a\rinspect.proto\"#\n" +
 	"\x05Frame\x12\x1a\n" +
-	"\benvelope\x18\x01 \x01(\fR\benvelope\"\xef\a\n" +
+	"\benvelope\x18\x01 \x01(\fR\benvelope\"\xc1\t\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x121\n" +
@@ -593,7 +657,13 @@ const file_link_proto_rawDesc = "" +
 	"\x11release_statement\x18\" \x01(\v2\x17.oribi.ReleaseStatementH\x00R\x10releaseStatement\x12=\n" +
 	"\x0erequest_ticket\x18( \x01(\v2\x14.oribi.RequestTicketH\x00R\rrequestTicket\x12=\n" +
 	"\x0erelease_ticket\x18) \x01(\v2\x14.oribi.ReleaseTicketH\x00R\rreleaseTicket\x12:\n" +
-	"\rticket_status\x18* \x01(\v2\x13.oribi.TicketStatusH\x00R\fticketStatusB\x06\n" +
+	"\rticket_status\x18* \x01(\v2\x13.oribi.TicketStatusH\x00R\fticketStatus\x12*\n" +
+	"\ainspect\x182 \x01(\v2\x0e.oribi.InspectH\x00R\ainspect\x123\n" +
+	"\n" +
+	"inspection\x183 \x01(\v2\x11.oribi.InspectionH\x00R\n" +
+	"inspection\x12-\n" +
+	"\bshutdown\x184 \x01(\v2\x0f.oribi.ShutdownH\x00R\bshutdown\x12@\n" +
+	"\x0fshutdown_status\x185 \x01(\v2\x15.oribi.ShutdownStatusH\x00R\x0eshutdownStatusB\x06\n" +
 	"\x04body\">\n" +
 	"\tPeerHello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x17\n" +
@@ -641,7 +711,11 @@ var file_link_proto_goTypes = []any{
 	(*RequestTicket)(nil),    // 16: oribi.RequestTicket
 	(*ReleaseTicket)(nil),    // 17: oribi.ReleaseTicket
 	(*TicketStatus)(nil),     // 18: oribi.TicketStatus
-	(*SessionState)(nil),     // 19: oribi.SessionState
+	(*Inspect)(nil),          // 19: oribi.Inspect
+	(*Inspection)(nil),       // 20: oribi.Inspection
+	(*Shutdown)(nil),         // 21: oribi.Shutdown
+	(*ShutdownStatus)(nil),   // 22: oribi.ShutdownStatus
+	(*SessionState)(nil),     // 23: oribi.SessionState
 }
 var file_link_proto_depIdxs = []int32{
 	2,  // 0: oribi.Envelope.peer_hello:type_name -> oribi.PeerHello
@@ -661,16 +735,20 @@ var file_link_proto_depIdxs = []int32{
 	16, // 14: oribi.Envelope.request_ticket:type_name -> oribi.RequestTicket
 	17, // 15: oribi.Envelope.release_ticket:type_name -> oribi.ReleaseTicket
 	18, // 16: oribi.Envelope.ticket_status:type_name -> oribi.TicketStatus
-	19, // 17: oribi.SessionHello.state:type_name -> oribi.SessionState
-	0,  // 18: oribi.Link.Peer:input_type -> oribi.Frame
-	0,  // 19: oribi.Link.Session:input_type -> oribi.Frame
-	0,  // 20: oribi.Link.Peer:output_type -> oribi.Frame
-	0,  // 21: oribi.Link.Session:output_type -> oribi.Frame
-	20, // [20:22] is the sub-list for method output_type
-	18, // [18:20] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	19, // 17: oribi.Envelope.inspect:type_name -> oribi.Inspect
+	20, // 18: oribi.Envelope.inspection:type_name -> oribi.Inspection
+	21, // 19: oribi.Envelope.shutdown:type_name -> oribi.Shutdown
+	22, // 20: oribi.Envelope.shutdown_status:type_name -> oribi.ShutdownStatus
+	23, // 21: oribi.SessionHello.state:type_name -> oribi.SessionState
+	0,  // 22: oribi.Link.Peer:input_type -> oribi.Frame
+	0,  // 23: oribi.Link.Session:input_type -> oribi.Frame
+	0,  // 24: oribi.Link.Peer:output_type -> oribi.Frame
+	0,  // 25: oribi.Link.Session:output_type -> oribi.Frame
+	24, // [24:26] is the sub-list for method output_type
+	22, // [22:24] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -680,6 +758,7 @@ func file_link_proto_init() {
 	}
 	file_client_proto_init()
 	file_control_proto_init()
+	file_inspect_proto_init()
 	file_link_proto_msgTypes[1].OneofWrappers = []any{
 		(*Envelope_PeerHello)(nil),
 		(*Envelope_SessionHello)(nil),
@@ -698,6 +777,10 @@ func file_link_proto_init() {
 		(*Envelope_RequestTicket)(nil),
 		(*Envelope_ReleaseTicket)(nil),
 		(*Envelope_TicketStatus)(nil),
+		(*Envelope_Inspect)(nil),
+		(*Envelope_Inspection)(nil),
+		(*Envelope_Shutdown)(nil),
+		(*Envelope_ShutdownStatus)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

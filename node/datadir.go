@@ -1,7 +1,9 @@
 package node
 
 import (
+	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,19 +17,28 @@ const (
 	tempPattern = "oribi-data-*"
 )
 
-// claimScratch returns an empty directory that is the node's until it closes.
-func (n *Node) claimScratch(dataDir string) (scratch string, err error) {
-	if dataDir == "" {
-		removeAbandoned(os.TempDir())
-		if dataDir, err = os.MkdirTemp("", tempPattern); err != nil {
-			return "", fmt.Errorf("%w; --data-dir names another place for scratch files", err)
+// claimDataDir finds a directory that is the node's until it closes.
+func (a *assembly) claimDataDir(context.Context) error {
+	if dir := a.settings.DataDir; dir != "" {
+		if err := a.lockDataDir(dir); err != nil {
+			return fmt.Errorf("--data-dir: %w", err)
 		}
-		n.closers = append(n.closers, func() error { return os.RemoveAll(dataDir) })
+		return nil
 	}
-	if scratch, err = n.claimDataDir(dataDir); err != nil {
-		return "", fmt.Errorf("--data-dir: %w", err)
+	// Only a node with a fixed port can expect to be started again as itself.
+	if cache, err := os.UserCacheDir(); err == nil && a.settings.Port != 0 {
+		if err = a.lockDataDir(filepath.Join(cache, "oribi", "nodes", url.QueryEscape(a.self.Name))); err == nil {
+			return nil
+		}
+		a.logger.Warn("the data cache and the statement history will not outlast this run; set --data-dir", "cause", err)
 	}
-	return scratch, nil
+	removeAbandoned(os.TempDir())
+	dir, err := os.MkdirTemp("", tempPattern)
+	if err != nil {
+		return fmt.Errorf("%w; --data-dir names another place for scratch files", err)
+	}
+	a.closers = append(a.closers, func() error { return os.RemoveAll(dir) })
+	return a.lockDataDir(dir)
 }
 
 // removeAbandoned clears the temporary data directories of nodes that were
@@ -52,25 +63,26 @@ func removeAbandoned(temp string) {
 	}
 }
 
-func (n *Node) claimDataDir(dir string) (string, error) {
+func (a *assembly) lockDataDir(dir string) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return "", err
+		return err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
+		return err
 	}
 	lock := flock.New(filepath.Join(dir, lockName))
 	if locked, err := lock.TryLock(); err != nil {
-		return "", err
+		return err
 	} else if !locked {
-		return "", fmt.Errorf("another node is using %s", dir)
+		return fmt.Errorf("another node is using %s", dir)
 	}
 	// The lock shows that whatever is there was left by a crash.
 	scratch := filepath.Join(dir, "oribi-scratch")
-	n.closers = append(n.closers, lock.Close, func() error { return os.RemoveAll(scratch) })
+	a.closers = append(a.closers, lock.Close, func() error { return os.RemoveAll(scratch) })
 	if err := os.RemoveAll(scratch); err != nil {
-		return "", err
+		return err
 	}
-	return scratch, os.Mkdir(scratch, 0o700)
+	a.dataDir, a.scratchDir = dir, scratch
+	return os.Mkdir(scratch, 0o700)
 }

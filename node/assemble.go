@@ -1,0 +1,141 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"runtime"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"google.golang.org/grpc"
+
+	"github.com/oribi-db/oribi/actors"
+	"github.com/oribi-db/oribi/cluster"
+	"github.com/oribi-db/oribi/config"
+	"github.com/oribi-db/oribi/internal/link"
+)
+
+// assembly is a node that is being put together, and the parts that its steps share.
+type assembly struct {
+	*Node
+	settings config.Node
+	logger   *slog.Logger
+	registry *prometheus.Registry
+	ports    struct{ link, web, hs2, hs2HTTP net.Listener }
+	// dataDir is the node's own, and scratchDir an empty directory in it.
+	dataDir, scratchDir string
+
+	server   *grpc.Server
+	services actors.Services
+	secured
+	stored
+}
+
+func (n *Node) assemble(ctx context.Context, settings config.Node) error {
+	settings.Threads = cmp.Or(settings.Threads, runtime.GOMAXPROCS(0))
+	a := &assembly{Node: n, settings: settings, registry: prometheus.NewRegistry(), services: actors.Services{Settings: settings}}
+	a.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	for _, step := range []func(context.Context) error{
+		a.openPorts, a.claimDataDir, a.secure, a.openWarehouse, a.startExecutor, a.openHistory,
+		a.join, a.startActors, a.serveHiveServer2, a.serveWeb,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	a.logger.Info("ready", "address", n.Address(), "gossip", n.GossipAddress(), "web", n.WebAddress(),
+		"hs2", n.HS2Address(), "hs2_http", n.HS2HTTPAddress(), "warehouse", settings.Warehouse)
+	return nil
+}
+
+// openPorts comes first, since the node's default name has its port in it.
+func (a *assembly) openPorts(context.Context) (err error) {
+	for _, p := range []struct {
+		listener *net.Listener
+		port     int
+		flag     string
+	}{
+		{&a.ports.link, a.settings.Port, "port"},
+		{&a.ports.web, a.settings.WebPort, "web-port"},
+		{&a.ports.hs2, a.settings.HS2Port, "hs2-port"},
+		{&a.ports.hs2HTTP, a.settings.HS2HTTPPort, "hs2-http-port"},
+	} {
+		if *p.listener, err = a.listen(p.port, p.flag); err != nil {
+			return err
+		}
+	}
+	a.self = cluster.Member{
+		Name: cmp.Or(a.settings.Name, defaultName(a.ports.link)), BootID: rand.Text(), Host: a.settings.Host, Threads: a.settings.Threads,
+		Address: a.ports.link.Addr().String(), WebAddress: a.ports.web.Addr().String(),
+	}
+	a.hs2Address, a.hs2HTTPAddress = a.ports.hs2.Addr().String(), a.ports.hs2HTTP.Addr().String()
+	a.logger = newLogger(a.settings).With("node", a.self.Name)
+	return nil
+}
+
+func (a *assembly) linkConfig() link.Config {
+	return link.Config{Node: a.self.Name, BootID: a.self.BootID, Lease: a.settings.Lease}
+}
+
+func (a *assembly) join(context.Context) (err error) {
+	if a.gossip, err = cluster.Join(cluster.Config{
+		Self: a.withDuties(a.self), Bind: a.settings.Bind, Port: port(a.settings, a.settings.GossipPort), Seeds: a.settings.Join,
+		Cluster: a.settings.Cluster, Key: a.gossipKey, Warehouse: a.services.Warehouse.ID(), Logger: a.logger,
+	}); err != nil {
+		return err
+	}
+	a.closers = append(a.closers, a.gossip.Close)
+	return nil
+}
+
+func (a *assembly) startActors(context.Context) error {
+	a.services.Gossip, a.services.Metrics = a.gossip, actors.NewMetrics(a.registry, a.services.Sinks.Budget)
+	if err := a.system.Start(a.services, a.server); err != nil {
+		return err
+	}
+	a.onClose(a.system.Stop)
+	a.serveLink()
+	return nil
+}
+
+// port applies --port-offset, which leaves a request for a free port alone.
+func port(settings config.Node, base int) int {
+	if base == 0 {
+		return 0
+	}
+	return base + settings.PortOffset
+}
+
+func (a *assembly) listen(base int, flag string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(a.settings.Bind, strconv.Itoa(port(a.settings, base))))
+	if err != nil {
+		return nil, fmt.Errorf("%w; --port-offset moves all ports, and --%s this one", err, flag)
+	}
+	a.onClose(func() { _ = listener.Close() }) // its server may have closed it already
+	return listener, nil
+}
+
+func defaultName(listener net.Listener) string {
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if name, err := os.Hostname(); err == nil {
+		host = name
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func newLogger(settings config.Node) *slog.Logger {
+	options := &slog.HandlerOptions{Level: settings.LogLevel}
+	switch {
+	case settings.Logger != nil:
+		return settings.Logger
+	case settings.LogFormat == "JSON":
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
