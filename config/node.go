@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,8 +15,9 @@ import (
 type Node struct {
 	Warehouse string   `name:"warehouse" help:"The directory, s3:// or hdfs:// URL that holds the catalog and, by default, the tables. Every node of a cluster names the same one."`
 	Name      string   `name:"name" help:"The node's name, unique in its cluster. The default is the host name and the port."`
-	Bind      string   `name:"bind" default:"127.0.0.1" help:"The IP address to listen on, which is also how other nodes reach this one."`
-	Host      string   `name:"host" help:"The host that replicas are matched against. The default is the address of --bind."`
+	Bind      string   `name:"bind" default:"127.0.0.1" help:"The IP address to listen on."`
+	Advertise string   `name:"advertise" help:"The IP address at which other nodes reach this one, on the same ports. The default is --bind."`
+	Host      string   `name:"host" help:"The host that replicas are matched against. The default is the advertised address."`
 	Join      []string `name:"join" help:"The gossip addresses, HOST[:PORT], of some nodes of the cluster."`
 	Cluster   string   `name:"cluster-name" help:"A name that all nodes of the cluster share. A node with another is refused."`
 
@@ -34,6 +36,10 @@ type Node struct {
 	Admission
 	Caches
 	Security
+
+	IdleQueryTimeout   time.Duration `name:"idle-query-timeout" default:"0s" help:"How long a running query's rows may wait unread before it is cancelled; 0 for no limit."`
+	IdleSessionTimeout time.Duration `name:"idle-session-timeout" default:"0s" help:"How long a session may do nothing before it is closed; 0 for no limit."`
+	ShutdownDeadline   time.Duration `name:"shutdown-deadline" default:"1h" help:"How long a node that is shutting down waits for its statements to end."`
 
 	GCGrace   time.Duration `name:"gc-grace" default:"1h" help:"How long replaced files are kept for running scans and for ROLLBACK."`
 	Lease     time.Duration `name:"lease" default:"10s" help:"How long another node or a client may stay silent before its work here is stopped."`
@@ -64,11 +70,15 @@ func (n *Node) Validate() error {
 			}
 		}
 	}
-	switch ip := net.ParseIP(n.Bind); {
+	switch advertised := net.ParseIP(cmp.Or(n.Advertise, n.Bind)); {
 	case n.Warehouse == "":
 		return errors.New("--warehouse is required: the directory that holds the catalog and the tables")
-	case ip == nil || ip.IsUnspecified():
-		return fmt.Errorf("--bind: %q is not an IP address at which other nodes can reach this one", n.Bind)
+	case net.ParseIP(n.Bind) == nil:
+		return fmt.Errorf("--bind: %q is not an IP address", n.Bind)
+	case n.Advertise == "" && advertised.IsUnspecified():
+		return fmt.Errorf("--bind: %q is not an IP address at which other nodes can reach this one; add --advertise", n.Bind)
+	case advertised == nil || advertised.IsUnspecified():
+		return fmt.Errorf("--advertise: %q is not an IP address at which other nodes can reach this one", n.Advertise)
 	case max(n.Port, n.GossipPort, n.WebPort, n.HS2Port, n.HS2HTTPPort)+n.PortOffset > math.MaxUint16:
 		return fmt.Errorf("--port-offset: %d moves a port beyond %d", n.PortOffset, math.MaxUint16)
 	case n.MemLimit < minMemLimit:

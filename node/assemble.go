@@ -19,6 +19,7 @@ import (
 	"github.com/oribi-db/oribi/cluster"
 	"github.com/oribi-db/oribi/config"
 	"github.com/oribi-db/oribi/internal/link"
+	"github.com/oribi-db/oribi/internal/storage"
 )
 
 // assembly is a node that is being put together, and the parts that its steps share.
@@ -31,15 +32,21 @@ type assembly struct {
 	// dataDir is the node's own, and scratchDir an empty directory in it.
 	dataDir, scratchDir string
 
+	// wrapStorage lets a test stand between the node and its storage.
+	wrapStorage func(storage.FileSystem) storage.FileSystem
+
 	server   *grpc.Server
 	services actors.Services
 	secured
 	stored
 }
 
-func (n *Node) assemble(ctx context.Context, settings config.Node) error {
+func (n *Node) assemble(ctx context.Context, settings config.Node, wrapStorage func(storage.FileSystem) storage.FileSystem) error {
 	settings.Threads = cmp.Or(settings.Threads, runtime.GOMAXPROCS(0))
-	a := &assembly{Node: n, settings: settings, registry: prometheus.NewRegistry(), services: actors.Services{Settings: settings}}
+	a := &assembly{
+		Node: n, settings: settings, wrapStorage: wrapStorage,
+		registry: prometheus.NewRegistry(), services: actors.Services{Settings: settings},
+	}
 	a.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, step := range []func(context.Context) error{
 		a.openPorts, a.claimDataDir, a.secure, a.openWarehouse, a.startExecutor, a.openHistory,
@@ -72,11 +79,16 @@ func (a *assembly) openPorts(context.Context) (err error) {
 	}
 	a.self = cluster.Member{
 		Name: cmp.Or(a.settings.Name, defaultName(a.ports.link)), BootID: rand.Text(), Host: a.settings.Host, Threads: a.settings.Threads,
-		Address: a.ports.link.Addr().String(), WebAddress: a.ports.web.Addr().String(),
+		Address: a.advertised(a.ports.link), WebAddress: a.advertised(a.ports.web),
 	}
-	a.hs2Address, a.hs2HTTPAddress = a.ports.hs2.Addr().String(), a.ports.hs2HTTP.Addr().String()
+	a.hs2Address, a.hs2HTTPAddress = a.advertised(a.ports.hs2), a.advertised(a.ports.hs2HTTP)
 	a.logger = newLogger(a.settings).With("node", a.self.Name)
 	return nil
+}
+
+func (a *assembly) advertised(listener net.Listener) string {
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	return net.JoinHostPort(cmp.Or(a.settings.Advertise, a.settings.Bind), port)
 }
 
 func (a *assembly) linkConfig() link.Config {
@@ -85,7 +97,8 @@ func (a *assembly) linkConfig() link.Config {
 
 func (a *assembly) join(context.Context) (err error) {
 	if a.gossip, err = cluster.Join(cluster.Config{
-		Self: a.withDuties(a.self), Bind: a.settings.Bind, Port: port(a.settings, a.settings.GossipPort), Seeds: a.settings.Join,
+		Self: a.withDuties(a.self), Bind: a.settings.Bind, Advertise: a.settings.Advertise,
+		Port: port(a.settings, a.settings.GossipPort), Seeds: a.settings.Join,
 		Cluster: a.settings.Cluster, Key: a.gossipKey, Warehouse: a.services.Warehouse.ID(), Logger: a.logger,
 	}); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/oribi-db/oribi/actors"
 	"github.com/oribi-db/oribi/cluster"
 	"github.com/oribi-db/oribi/config"
+	"github.com/oribi-db/oribi/internal/storage"
 )
 
 // Node is a running node.
@@ -28,6 +29,10 @@ type Node struct {
 // Start runs a node, which takes statements from the moment that Start
 // returns. ctx bounds only the start.
 func Start(ctx context.Context, settings config.Node) (*Node, error) {
+	return start(ctx, settings, func(files storage.FileSystem) storage.FileSystem { return files })
+}
+
+func start(ctx context.Context, settings config.Node, wrapStorage func(storage.FileSystem) storage.FileSystem) (*Node, error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
@@ -39,7 +44,7 @@ func Start(ctx context.Context, settings config.Node) (*Node, error) {
 		}
 		return errors.Join(errs...)
 	})
-	if err := n.assemble(ctx, settings); err != nil {
+	if err := n.assemble(ctx, settings, wrapStorage); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil

@@ -684,8 +684,10 @@ type Finished struct {
 	// The key and text were committed before: this is their recorded outcome.
 	Replayed bool `protobuf:"varint,5,opt,name=replayed,proto3" json:"replayed,omitempty"`
 	// Set if the statement changed the session.
-	State         *SessionState `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
-	Profile       *Profile      `protobuf:"bytes,7,opt,name=profile,proto3" json:"profile,omitempty"`
+	State   *SessionState `protobuf:"bytes,6,opt,name=state,proto3" json:"state,omitempty"`
+	Profile *Profile      `protobuf:"bytes,7,opt,name=profile,proto3" json:"profile,omitempty"`
+	// The node is shutting down, and did not start the statement. Another may.
+	TurnedAway    bool `protobuf:"varint,8,opt,name=turned_away,json=turnedAway,proto3" json:"turned_away,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -767,6 +769,13 @@ func (x *Finished) GetProfile() *Profile {
 		return x.Profile
 	}
 	return nil
+}
+
+func (x *Finished) GetTurnedAway() bool {
+	if x != nil {
+		return x.TurnedAway
+	}
+	return false
 }
 
 type Error struct {
@@ -884,7 +893,7 @@ const file_client_proto_rawDesc = "" +
 	"\x06QUEUED\x10\x01\x12\v\n" +
 	"\aRUNNING\x10\x02\x12\x0e\n" +
 	"\n" +
-	"FINALIZING\x10\x03\"\xcb\x02\n" +
+	"FINALIZING\x10\x03\"\xec\x02\n" +
 	"\bFinished\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\x04R\x06handle\x12\"\n" +
 	"\x05error\x18\x02 \x01(\v2\f.oribi.ErrorR\x05error\x12\x1a\n" +
@@ -892,7 +901,9 @@ const file_client_proto_rawDesc = "" +
 	"\bmodified\x18\x04 \x03(\v2\x1d.oribi.Finished.ModifiedEntryR\bmodified\x12\x1a\n" +
 	"\breplayed\x18\x05 \x01(\bR\breplayed\x12)\n" +
 	"\x05state\x18\x06 \x01(\v2\x13.oribi.SessionStateR\x05state\x12(\n" +
-	"\aprofile\x18\a \x01(\v2\x0e.oribi.ProfileR\aprofile\x1a;\n" +
+	"\aprofile\x18\a \x01(\v2\x0e.oribi.ProfileR\aprofile\x12\x1f\n" +
+	"\vturned_away\x18\b \x01(\bR\n" +
+	"turnedAway\x1a;\n" +
 	"\rModifiedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xbe\x01\n" +
