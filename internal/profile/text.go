@@ -141,6 +141,9 @@ func instances(p *protocol.Profile) []string {
 		if in.GetAttempt() > 1 {
 			line += fmt.Sprintf(", attempt %d", in.GetAttempt())
 		}
+		if in.GetReplaces() != 0 {
+			line += fmt.Sprintf(", in place of instance %d", in.GetReplaces())
+		}
 		if in.GetError() != "" {
 			line += "\nStopped: " + in.GetError()
 		}

@@ -38,10 +38,13 @@ type Profile struct {
 	// Facts under Impala's keys, such as "Admission result".
 	Info map[string]string `protobuf:"bytes,10,rep,name=info,proto3" json:"info,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The plan as it ran, with estimated and actual rows.
-	Plan          []string             `protobuf:"bytes,11,rep,name=plan,proto3" json:"plan,omitempty"`
-	Instances     []*Profile_Instance  `protobuf:"bytes,12,rep,name=instances,proto3" json:"instances,omitempty"`
-	Partitions    []*Profile_Partition `protobuf:"bytes,13,rep,name=partitions,proto3" json:"partitions,omitempty"`
-	Warnings      []string             `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Plan       []string             `protobuf:"bytes,11,rep,name=plan,proto3" json:"plan,omitempty"`
+	Instances  []*Profile_Instance  `protobuf:"bytes,12,rep,name=instances,proto3" json:"instances,omitempty"`
+	Partitions []*Profile_Partition `protobuf:"bytes,13,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	Warnings   []string             `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The same plan as a graph, from the sink down. While the statement runs, it
+	// has only the fragments that have started.
+	Operators     []*Profile_Operator `protobuf:"bytes,15,rep,name=operators,proto3" json:"operators,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -174,6 +177,13 @@ func (x *Profile) GetWarnings() []string {
 	return nil
 }
 
+func (x *Profile) GetOperators() []*Profile_Operator {
+	if x != nil {
+		return x.Operators
+	}
+	return nil
+}
+
 type Profile_Event struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -227,16 +237,18 @@ func (x *Profile_Event) GetMicros() int64 {
 }
 
 type Profile_Instance struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Fragment      uint32                 `protobuf:"varint,2,opt,name=fragment,proto3" json:"fragment,omitempty"`
-	Attempt       uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Node          string                 `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
-	StartMicros   int64                  `protobuf:"varint,5,opt,name=start_micros,json=startMicros,proto3" json:"start_micros,omitempty"`
-	EndMicros     int64                  `protobuf:"varint,6,opt,name=end_micros,json=endMicros,proto3" json:"end_micros,omitempty"`
-	Rows          int64                  `protobuf:"varint,7,opt,name=rows,proto3" json:"rows,omitempty"`
-	Counters      map[string]int64       `protobuf:"bytes,8,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Error         string                 `protobuf:"bytes,9,opt,name=error,proto3" json:"error,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Fragment    uint32                 `protobuf:"varint,2,opt,name=fragment,proto3" json:"fragment,omitempty"`
+	Attempt     uint32                 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Node        string                 `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
+	StartMicros int64                  `protobuf:"varint,5,opt,name=start_micros,json=startMicros,proto3" json:"start_micros,omitempty"`
+	EndMicros   int64                  `protobuf:"varint,6,opt,name=end_micros,json=endMicros,proto3" json:"end_micros,omitempty"`
+	Rows        int64                  `protobuf:"varint,7,opt,name=rows,proto3" json:"rows,omitempty"`
+	Counters    map[string]int64       `protobuf:"bytes,8,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Error       string                 `protobuf:"bytes,9,opt,name=error,proto3" json:"error,omitempty"`
+	// The instance of the same attempt whose work this one does again, or 0.
+	Replaces      uint32 `protobuf:"varint,10,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -334,6 +346,109 @@ func (x *Profile_Instance) GetError() string {
 	return ""
 }
 
+func (x *Profile_Instance) GetReplaces() uint32 {
+	if x != nil {
+		return x.Replaces
+	}
+	return 0
+}
+
+type Profile_Operator struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in EXPLAIN, such as "03:HASH JOIN".
+	Label  string `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	Detail string `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	// What EXPLAIN prints below the label: predicates, keys and sizes.
+	Facts    []string `protobuf:"bytes,3,rep,name=facts,proto3" json:"facts,omitempty"`
+	Fragment uint32   `protobuf:"varint,4,opt,name=fragment,proto3" json:"fragment,omitempty"`
+	// Places in operators. Two exchanges may have the same input.
+	Inputs []uint32 `protobuf:"varint,5,rep,packed,name=inputs,proto3" json:"inputs,omitempty"`
+	// Each is -1 if unknown.
+	Rows          int64 `protobuf:"varint,6,opt,name=rows,proto3" json:"rows,omitempty"`
+	EstimatedRows int64 `protobuf:"varint,7,opt,name=estimated_rows,json=estimatedRows,proto3" json:"estimated_rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Profile_Operator) Reset() {
+	*x = Profile_Operator{}
+	mi := &file_profile_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Profile_Operator) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Profile_Operator) ProtoMessage() {}
+
+func (x *Profile_Operator) ProtoReflect() protoreflect.Message {
+	mi := &file_profile_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Profile_Operator.ProtoReflect.Descriptor instead.
+func (*Profile_Operator) Descriptor() ([]byte, []int) {
+	return file_profile_proto_rawDescGZIP(), []int{0, 2}
+}
+
+func (x *Profile_Operator) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Profile_Operator) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *Profile_Operator) GetFacts() []string {
+	if x != nil {
+		return x.Facts
+	}
+	return nil
+}
+
+func (x *Profile_Operator) GetFragment() uint32 {
+	if x != nil {
+		return x.Fragment
+	}
+	return 0
+}
+
+func (x *Profile_Operator) GetInputs() []uint32 {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Profile_Operator) GetRows() int64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *Profile_Operator) GetEstimatedRows() int64 {
+	if x != nil {
+		return x.EstimatedRows
+	}
+	return 0
+}
+
 type Profile_Partition struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -346,7 +461,7 @@ type Profile_Partition struct {
 
 func (x *Profile_Partition) Reset() {
 	*x = Profile_Partition{}
-	mi := &file_profile_proto_msgTypes[3]
+	mi := &file_profile_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +473,7 @@ func (x *Profile_Partition) String() string {
 func (*Profile_Partition) ProtoMessage() {}
 
 func (x *Profile_Partition) ProtoReflect() protoreflect.Message {
-	mi := &file_profile_proto_msgTypes[3]
+	mi := &file_profile_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +486,7 @@ func (x *Profile_Partition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile_Partition.ProtoReflect.Descriptor instead.
 func (*Profile_Partition) Descriptor() ([]byte, []int) {
-	return file_profile_proto_rawDescGZIP(), []int{0, 2}
+	return file_profile_proto_rawDescGZIP(), []int{0, 3}
 }
 
 func (x *Profile_Partition) GetName() string {
@@ -406,7 +521,8 @@ var File_profile_proto protoreflect.FileDescriptor
 
 const file_profile_proto_rawDesc = "" +
 	"\n" +
-	"\rprofile.proto\x12\x05oribi\"\xe6\b\n" +
+	"\rprofile.proto\x12\x05oribi\"\xf9\n" +
+	"\n" +
 	"\aProfile\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12\x10\n" +
 	"\x03sql\x18\x02 \x01(\tR\x03sql\x12\x12\n" +
@@ -424,10 +540,11 @@ const file_profile_proto_rawDesc = "" +
 	"\n" +
 	"partitions\x18\r \x03(\v2\x18.oribi.Profile.PartitionR\n" +
 	"partitions\x12\x1a\n" +
-	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x1a3\n" +
+	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x125\n" +
+	"\toperators\x18\x0f \x03(\v2\x17.oribi.Profile.OperatorR\toperators\x1a3\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06micros\x18\x02 \x01(\x03R\x06micros\x1a\xd0\x02\n" +
+	"\x06micros\x18\x02 \x01(\x03R\x06micros\x1a\xec\x02\n" +
 	"\bInstance\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1a\n" +
 	"\bfragment\x18\x02 \x01(\rR\bfragment\x12\x18\n" +
@@ -438,10 +555,20 @@ const file_profile_proto_rawDesc = "" +
 	"end_micros\x18\x06 \x01(\x03R\tendMicros\x12\x12\n" +
 	"\x04rows\x18\a \x01(\x03R\x04rows\x12A\n" +
 	"\bcounters\x18\b \x03(\v2%.oribi.Profile.Instance.CountersEntryR\bcounters\x12\x14\n" +
-	"\x05error\x18\t \x01(\tR\x05error\x1a;\n" +
+	"\x05error\x18\t \x01(\tR\x05error\x12\x1a\n" +
+	"\breplaces\x18\n" +
+	" \x01(\rR\breplaces\x1a;\n" +
 	"\rCountersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a_\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a\xbd\x01\n" +
+	"\bOperator\x12\x14\n" +
+	"\x05label\x18\x01 \x01(\tR\x05label\x12\x16\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x14\n" +
+	"\x05facts\x18\x03 \x03(\tR\x05facts\x12\x1a\n" +
+	"\bfragment\x18\x04 \x01(\rR\bfragment\x12\x16\n" +
+	"\x06inputs\x18\x05 \x03(\rR\x06inputs\x12\x12\n" +
+	"\x04rows\x18\x06 \x01(\x03R\x04rows\x12%\n" +
+	"\x0eestimated_rows\x18\a \x01(\x03R\restimatedRows\x1a_\n" +
 	"\tPartition\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x03R\x04rows\x12\x14\n" +
@@ -466,28 +593,30 @@ func file_profile_proto_rawDescGZIP() []byte {
 	return file_profile_proto_rawDescData
 }
 
-var file_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_profile_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_profile_proto_goTypes = []any{
 	(*Profile)(nil),           // 0: oribi.Profile
 	(*Profile_Event)(nil),     // 1: oribi.Profile.Event
 	(*Profile_Instance)(nil),  // 2: oribi.Profile.Instance
-	(*Profile_Partition)(nil), // 3: oribi.Profile.Partition
-	nil,                       // 4: oribi.Profile.OptionsEntry
-	nil,                       // 5: oribi.Profile.InfoEntry
-	nil,                       // 6: oribi.Profile.Instance.CountersEntry
+	(*Profile_Operator)(nil),  // 3: oribi.Profile.Operator
+	(*Profile_Partition)(nil), // 4: oribi.Profile.Partition
+	nil,                       // 5: oribi.Profile.OptionsEntry
+	nil,                       // 6: oribi.Profile.InfoEntry
+	nil,                       // 7: oribi.Profile.Instance.CountersEntry
 }
 var file_profile_proto_depIdxs = []int32{
-	4, // 0: oribi.Profile.options:type_name -> oribi.Profile.OptionsEntry
+	5, // 0: oribi.Profile.options:type_name -> oribi.Profile.OptionsEntry
 	1, // 1: oribi.Profile.timeline:type_name -> oribi.Profile.Event
-	5, // 2: oribi.Profile.info:type_name -> oribi.Profile.InfoEntry
+	6, // 2: oribi.Profile.info:type_name -> oribi.Profile.InfoEntry
 	2, // 3: oribi.Profile.instances:type_name -> oribi.Profile.Instance
-	3, // 4: oribi.Profile.partitions:type_name -> oribi.Profile.Partition
-	6, // 5: oribi.Profile.Instance.counters:type_name -> oribi.Profile.Instance.CountersEntry
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4, // 4: oribi.Profile.partitions:type_name -> oribi.Profile.Partition
+	3, // 5: oribi.Profile.operators:type_name -> oribi.Profile.Operator
+	7, // 6: oribi.Profile.Instance.counters:type_name -> oribi.Profile.Instance.CountersEntry
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_profile_proto_init() }
@@ -501,7 +630,7 @@ func file_profile_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_profile_proto_rawDesc), len(file_profile_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,29 @@
+package plan
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestGraphLinksOperatorsAcrossFragments(t *testing.T) {
+	p := mustBuild(t, joinCustomers)
+	var shape func(uint32) string
+	shape = func(i uint32) string {
+		op := p.Graph()[i]
+		_, name, _ := strings.Cut(op.GetLabel(), ":")
+		if len(op.GetInputs()) == 0 {
+			return op.GetDetail()
+		}
+		return name + "(" + strings.Join(each(op.GetInputs(), shape), ", ") + ")"
+	}
+	customers := ready(t, p, 1)[0]
+	finish(p, customers, report(customers, 3, 100, 7))
+	if got := p.Graph(); len(got) != 1 || got[0].GetRows() != 3 {
+		t.Errorf("after the first stage the graph is %v", got)
+	}
+	ready(t, p, 2)
+	const want = "(EXCHANGE(HASH JOIN([default.sales s], EXCHANGE([default.customers c]))))"
+	if got := shape(0); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
