@@ -9,8 +9,12 @@ import (
 	"github.com/oribi-db/oribi/internal/protocol"
 )
 
-// maxText bounds the statement, and any other text of a user's, in a profile.
-const maxText = 64 << 10
+const (
+	// maxText bounds the statement, and any other text of a user's, in a profile.
+	maxText = 64 << 10
+	// maxBrief does the same in lists of statements.
+	maxBrief = 1 << 10
+)
 
 // Recorder builds one statement's profile. It is not safe for concurrent use.
 type Recorder struct {
@@ -29,9 +33,14 @@ func NewRecorder(id, sql, coordinator string, session *protocol.SessionState) *R
 }
 
 // Clean makes text that may quote a user's data fit a protobuf string.
-func Clean(text string) string {
-	if len(text) > maxText {
-		text = text[:maxText] + "..."
+func Clean(text string) string { return cut(text, maxText) }
+
+// Brief is Clean for a list of statements, which shows only their beginnings.
+func Brief(text string) string { return cut(text, maxBrief) }
+
+func cut(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit] + "..."
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
@@ -42,6 +51,15 @@ func CleanAll(lines []string) []string {
 		lines[i] = Clean(line)
 	}
 	return lines
+}
+
+// CleanOperators applies Clean to the text of each operator, in place.
+func CleanOperators(operators []*protocol.Profile_Operator) []*protocol.Profile_Operator {
+	for _, op := range operators {
+		op.Detail = Clean(op.GetDetail())
+		CleanAll(op.GetFacts())
+	}
+	return operators
 }
 
 // Now returns the microseconds since the start.

@@ -148,7 +148,7 @@ func instances(p *protocol.Profile) []string {
 			line += "\nStopped: " + in.GetError()
 		}
 		for _, name := range slices.Sorted(maps.Keys(in.GetCounters())) {
-			line += "\n- " + name + ": " + counter(name, in.GetCounters()[name])
+			line += "\n- " + name + ": " + Counter(name, in.GetCounters()[name])
 		}
 		lines = append(lines, line)
 	}
@@ -166,8 +166,8 @@ func partitions(p *protocol.Profile) []string {
 	return Align(rows)
 }
 
-// counter shows a value in the unit that its name implies. Times are nanoseconds.
-func counter(name string, value int64) string {
+// Counter shows a value in the unit that its name implies. Times are nanoseconds.
+func Counter(name string, value int64) string {
 	switch {
 	case strings.Contains(name, "Bytes"), strings.Contains(name, "Memory"):
 		return size(value)
