@@ -37,11 +37,11 @@ type assignedScan struct {
 	ranges        []Assignment
 }
 
-// New assigns the ranges of a statement's scans. It fails with ErrNoBackends
-// if one of them needs an executor and there is none.
-func New(snapshot *cluster.Snapshot, coordinator cluster.Member, scans []*plan.Scan, options *config.QueryOptions, seed uint64) (*Schedule, error) {
+// New assigns the ranges of a statement's scans within one executor group. It
+// fails with ErrNoBackends if one of them needs an executor and there is none.
+func New(group *cluster.Group, coordinator cluster.Member, scans []*plan.Scan, options *config.QueryOptions, seed uint64) (*Schedule, error) {
 	s := &Schedule{
-		group:       snapshot.Group(cluster.DefaultGroup),
+		group:       group,
 		coordinator: coordinator,
 		options:     options,
 		seed:        cmp.Or(uint64(options.ScheduleSeed), seed%math.MaxInt32), // short enough to type back in

@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -20,27 +21,31 @@ import (
 
 // Scheduled is a statement's plan, and its scan ranges' places on one set of executors.
 type Scheduled struct {
-	Plan      *plan.Plan
-	Schedule  *scheduling.Schedule
+	Plan     *plan.Plan
+	Schedule *scheduling.Schedule
+	// Group names the executor group that Executors are.
+	Group     string
 	Executors []cluster.Member
 	// Directories are all that the statement's kernels may read.
 	Directories []string
 }
 
-func executorsOf(members *cluster.Snapshot) []cluster.Member {
-	return members.Group(cluster.DefaultGroup).Executors()
+// Schedule is ScheduleOn the default group.
+func (p *Prepared) Schedule(ctx context.Context, members *cluster.Snapshot) (*Scheduled, error) {
+	return p.ScheduleOn(ctx, members, cluster.DefaultGroup)
 }
 
-// Schedule plans p.Statement and assigns its scan ranges.
-func (p *Prepared) Schedule(ctx context.Context, members *cluster.Snapshot) (s *Scheduled, err error) {
-	if s, err = p.plan(ctx, members, p.env.Executor.FileRows); err != nil {
+// ScheduleOn plans p.Statement and assigns its scan ranges to the executors of
+// one group. Each call makes a plan of its own.
+func (p *Prepared) ScheduleOn(ctx context.Context, members *cluster.Snapshot, group string) (s *Scheduled, err error) {
+	if s, err = p.plan(ctx, members, group, p.env.Executor.FileRows); err != nil {
 		return nil, err
 	}
 	return s, p.assign(s, members)
 }
 
-func (p *Prepared) plan(ctx context.Context, members *cluster.Snapshot, fileRows func(context.Context, string) (int64, error)) (s *Scheduled, err error) {
-	s = &Scheduled{Executors: executorsOf(members)}
+func (p *Prepared) plan(ctx context.Context, members *cluster.Snapshot, group string, fileRows func(context.Context, string) (int64, error)) (s *Scheduled, err error) {
+	s = &Scheduled{Group: group, Executors: members.Group(group).Executors()}
 	s.Plan, err = plan.Build(ctx, p.Statement, plan.Env{
 		Options: p.Options, Executors: len(s.Executors), Evaluator: p.env.Executor, FileRows: fileRows,
 	})
@@ -61,13 +66,13 @@ func (p *Prepared) assign(s *Scheduled, members *cluster.Snapshot) (err error) {
 	s.Directories = slices.Compact(s.Directories)
 	seed := fnv.New64a()
 	seed.Write([]byte(p.request.ID))
-	s.Schedule, err = scheduling.New(members, p.env.Self, s.Plan.Scans(), p.Options, seed.Sum64())
+	s.Schedule, err = scheduling.New(members.Group(s.Group), p.env.Self, s.Plan.Scans(), p.Options, seed.Sum64())
 	return err
 }
 
 // IsFor reports whether members has the executors that the statement was scheduled on.
 func (s *Scheduled) IsFor(members *cluster.Snapshot) bool {
-	return slices.EqualFunc(s.Executors, executorsOf(members), func(a, b cluster.Member) bool { return a.BootID == b.BootID })
+	return slices.EqualFunc(s.Executors, members.Group(s.Group).Executors(), func(a, b cluster.Member) bool { return a.BootID == b.BootID })
 }
 
 // Summary returns the plan as it has run so far, for the profile.
@@ -101,7 +106,7 @@ func (p *Prepared) explain(ctx context.Context, statement *syntax.Explain) error
 			return err
 		}
 	}
-	s, err := p.plan(ctx, members, fileRows)
+	s, err := p.plan(ctx, members, explainedGroup(members), fileRows)
 	if err != nil {
 		return err
 	}
@@ -115,4 +120,19 @@ func (p *Prepared) explain(ctx context.Context, statement *syntax.Explain) error
 	}
 	p.Fields, p.Statement = []types.Field{{Name: "Explain String", Type: types.String}}, nil
 	return nil
+}
+
+// explainedGroup returns the group that EXPLAIN plans for: the default one or,
+// if that has no executor, the first by name that has.
+func explainedGroup(members *cluster.Snapshot) string {
+	var groups []string
+	for _, m := range members.Members() {
+		if !m.CoordinatorOnly && !m.Draining {
+			groups = append(groups, cmp.Or(m.Group, cluster.DefaultGroup))
+		}
+	}
+	if len(groups) == 0 || slices.Contains(groups, cluster.DefaultGroup) {
+		return cluster.DefaultGroup
+	}
+	return slices.Min(groups)
 }
