@@ -19,10 +19,12 @@ type Group struct {
 	ring      func() *Ring
 }
 
+func byJoining(a, b Member) int {
+	return cmp.Or(a.Joined.Compare(b.Joined), cmp.Compare(a.Name, b.Name))
+}
+
 func newGroup(executors []Member) *Group {
-	slices.SortFunc(executors, func(a, b Member) int {
-		return cmp.Or(a.Joined.Compare(b.Joined), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(executors, byJoining)
 	g := &Group{executors: executors, hostOf: make([]int, len(executors)), hostsAt: map[string][]int{}}
 	names := make([]string, len(executors))
 	for i, m := range executors {
@@ -48,6 +50,17 @@ func isOwnHost(host string) bool {
 
 // Executors returns the group's members.
 func (g *Group) Executors() []Member { return g.executors }
+
+// MinSize returns how many executors the group needs.
+func (g *Group) MinSize() int {
+	if len(g.executors) == 0 {
+		return 1
+	}
+	return max(1, g.executors[0].GroupSize)
+}
+
+// Healthy reports whether the group has enough executors to take statements.
+func (g *Group) Healthy() bool { return len(g.executors) >= g.MinSize() }
 
 // Hosts returns the executors of each host.
 func (g *Group) Hosts() [][]int { return g.hosts }

@@ -7,7 +7,9 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,8 +34,14 @@ type Member struct {
 	Threads    int
 	// Group is the node's executor group; DefaultGroup if empty.
 	Group string
+	// GroupSize is how many executors that group needs to be healthy.
+	GroupSize int
 	// A CoordinatorOnly or Draining node is in no executor group.
 	CoordinatorOnly, Draining bool
+	// An ExecutorOnly node takes no clients.
+	ExecutorOnly bool
+	// Memory is the bytes that the node can grant to statements.
+	Memory int64
 }
 
 // Snapshot is the live nodes at one moment. Neither it nor anything that it
@@ -63,7 +71,9 @@ func NewSnapshot(members ...Member) *Snapshot {
 		}
 	}
 	for name, members := range executors {
-		s.groups[name] = newGroup(members)
+		// The first to join has set the group's size. Those that disagree are left out.
+		size := max(1, slices.MinFunc(members, byJoining).GroupSize)
+		s.groups[name] = newGroup(slices.DeleteFunc(members, func(m Member) bool { return max(1, m.GroupSize) != size }))
 	}
 	if len(staying) == 0 {
 		staying = slices.Clone(s.members)
@@ -97,6 +107,19 @@ func (s *Snapshot) Group(name string) *Group {
 		return g
 	}
 	return newGroup(nil)
+}
+
+// Groups returns, in order, the names of the groups that have an executor.
+func (s *Snapshot) Groups() []string { return slices.Sorted(maps.Keys(s.groups)) }
+
+// GroupsOf returns the names of the groups that a pool's statements may run
+// in, healthy or not, in the order in which they are tried.
+func (s *Snapshot) GroupsOf(pool string) []string {
+	names := slices.DeleteFunc(s.Groups(), func(name string) bool { return !strings.HasPrefix(name, pool+"-") })
+	if len(names) == 0 {
+		return []string{DefaultGroup}
+	}
+	return names
 }
 
 // Owner returns the node that the ring gives key to, passing over draining

@@ -25,7 +25,10 @@ const (
 	tagJoined          = "joined"
 	tagThreads         = "threads"
 	tagGroup           = "group"
+	tagGroupSize       = "min"
 	tagCoordinatorOnly = "noexec"
+	tagExecutorOnly    = "nocoord"
+	tagMemory          = "mem"
 	tagDraining        = "drain"
 )
 
@@ -43,6 +46,9 @@ func (c Config) tags() map[string]string {
 		tagThreads:         strconv.Itoa(m.Threads),
 		tagGroup:           m.Group,
 		tagCoordinatorOnly: strconv.FormatBool(m.CoordinatorOnly),
+		tagGroupSize:       strconv.Itoa(m.GroupSize),
+		tagExecutorOnly:    strconv.FormatBool(m.ExecutorOnly),
+		tagMemory:          strconv.FormatInt(m.Memory, 10),
 		tagDraining:        strconv.FormatBool(m.Draining),
 	}
 }
@@ -52,6 +58,8 @@ func (c Config) tags() map[string]string {
 func memberOf(m *serf.Member) Member {
 	joined, _ := strconv.ParseInt(m.Tags[tagJoined], 10, 64)
 	threads, _ := strconv.Atoi(m.Tags[tagThreads])
+	groupSize, _ := strconv.Atoi(m.Tags[tagGroupSize])
+	memory, _ := strconv.ParseInt(m.Tags[tagMemory], 10, 64)
 	return Member{
 		Name:            m.Name,
 		BootID:          m.Tags[tagBootID],
@@ -62,6 +70,9 @@ func memberOf(m *serf.Member) Member {
 		Threads:         threads,
 		Group:           m.Tags[tagGroup],
 		CoordinatorOnly: m.Tags[tagCoordinatorOnly] == "true",
+		GroupSize:       groupSize,
+		ExecutorOnly:    m.Tags[tagExecutorOnly] == "true",
+		Memory:          memory,
 		Draining:        m.Tags[tagDraining] == "true",
 	}
 }

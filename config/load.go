@@ -96,6 +96,12 @@ func (n *Node) readFile(path string) error {
 		}
 		return err
 	}
+	if pools, ok := settings["pools"]; ok {
+		if err := n.readPools(pools); err != nil {
+			return err
+		}
+		delete(settings, "pools")
+	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		i := slices.IndexFunc(nodeFields, func(f field) bool { return f.name == name })
 		if i < 0 {

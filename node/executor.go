@@ -15,7 +15,11 @@ import (
 const bufferShare, kernelShare = 40, 45
 
 // withDuties adds what the cluster must know to give the node work.
-func (a *assembly) withDuties(self cluster.Member) cluster.Member { return self }
+func (a *assembly) withDuties(self cluster.Member) cluster.Member {
+	self.Group, self.GroupSize = a.settings.ExecutorGroup.Name, a.settings.ExecutorGroup.MinSize
+	self.CoordinatorOnly, self.ExecutorOnly = a.settings.CoordinatorOnly, a.settings.ExecutorOnly
+	return self
+}
 
 func (a *assembly) startExecutor(context.Context) (err error) {
 	settings := a.settings

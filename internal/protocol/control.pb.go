@@ -30,6 +30,8 @@ const (
 	InstanceEnded_FILE_CHANGED InstanceEnded_Cause = 2
 	// lost_node holds an input and cannot be reached.
 	InstanceEnded_NODE_LOST InstanceEnded_Cause = 3
+	// It needed more memory than its statement was granted.
+	InstanceEnded_OUT_OF_MEMORY InstanceEnded_Cause = 4
 )
 
 // Enum value maps for InstanceEnded_Cause.
@@ -39,12 +41,14 @@ var (
 		1: "CANCELLED",
 		2: "FILE_CHANGED",
 		3: "NODE_LOST",
+		4: "OUT_OF_MEMORY",
 	}
 	InstanceEnded_Cause_value = map[string]int32{
-		"FAILED":       0,
-		"CANCELLED":    1,
-		"FILE_CHANGED": 2,
-		"NODE_LOST":    3,
+		"FAILED":        0,
+		"CANCELLED":     1,
+		"FILE_CHANGED":  2,
+		"NODE_LOST":     3,
+		"OUT_OF_MEMORY": 4,
 	}
 )
 
@@ -122,6 +126,58 @@ func (x TicketStatus_State) Number() protoreflect.EnumNumber {
 // Deprecated: Use TicketStatus_State.Descriptor instead.
 func (TicketStatus_State) EnumDescriptor() ([]byte, []int) {
 	return file_control_proto_rawDescGZIP(), []int{7, 0}
+}
+
+type Verdict_State int32
+
+const (
+	Verdict_UNDECIDED Verdict_State = 0
+	Verdict_QUEUED    Verdict_State = 1
+	Verdict_ADMITTED  Verdict_State = 2
+	Verdict_REJECTED  Verdict_State = 3
+)
+
+// Enum value maps for Verdict_State.
+var (
+	Verdict_State_name = map[int32]string{
+		0: "UNDECIDED",
+		1: "QUEUED",
+		2: "ADMITTED",
+		3: "REJECTED",
+	}
+	Verdict_State_value = map[string]int32{
+		"UNDECIDED": 0,
+		"QUEUED":    1,
+		"ADMITTED":  2,
+		"REJECTED":  3,
+	}
+)
+
+func (x Verdict_State) Enum() *Verdict_State {
+	p := new(Verdict_State)
+	*p = x
+	return p
+}
+
+func (x Verdict_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Verdict_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_control_proto_enumTypes[2].Descriptor()
+}
+
+func (Verdict_State) Type() protoreflect.EnumType {
+	return &file_control_proto_enumTypes[2]
+}
+
+func (x Verdict_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Verdict_State.Descriptor instead.
+func (Verdict_State) EnumDescriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // StartInstance asks an executor to run an instance. The sender gets exactly
@@ -223,9 +279,11 @@ func (x *CancelInstance) GetInstanceId() uint32 {
 }
 
 type InstanceProgress struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RangesDone    int64                  `protobuf:"varint,1,opt,name=ranges_done,json=rangesDone,proto3" json:"ranges_done,omitempty"`
-	Rows          int64                  `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	RangesDone int64                  `protobuf:"varint,1,opt,name=ranges_done,json=rangesDone,proto3" json:"ranges_done,omitempty"`
+	Rows       int64                  `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	// Set for a root fragment that is waiting for its reader.
+	Stalled       bool `protobuf:"varint,3,opt,name=stalled,proto3" json:"stalled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -272,6 +330,13 @@ func (x *InstanceProgress) GetRows() int64 {
 		return x.Rows
 	}
 	return 0
+}
+
+func (x *InstanceProgress) GetStalled() bool {
+	if x != nil {
+		return x.Stalled
+	}
+	return false
 }
 
 // InstanceEnded says that an instance has stopped, and will write nothing more.
@@ -573,6 +638,447 @@ func (x *TicketStatus) GetResult() string {
 	return ""
 }
 
+// Claims tells a pool's owner of all the statements that one coordinator has
+// in the pool. Each replaces the last, and renews their lease.
+type Claims struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Pool  string                 `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
+	// The coordinator's name and boot id.
+	Coordinator string `protobuf:"bytes,2,opt,name=coordinator,proto3" json:"coordinator,omitempty"`
+	// Counts the owners that the coordinator has turned to. Verdicts repeat it.
+	Term   uint64          `protobuf:"varint,3,opt,name=term,proto3" json:"term,omitempty"`
+	Claims []*Claims_Claim `protobuf:"bytes,4,rep,name=claims,proto3" json:"claims,omitempty"`
+	// The coordinator has turned to another owner.
+	Withdrawn     bool `protobuf:"varint,5,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claims) Reset() {
+	*x = Claims{}
+	mi := &file_control_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claims) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claims) ProtoMessage() {}
+
+func (x *Claims) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claims.ProtoReflect.Descriptor instead.
+func (*Claims) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Claims) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *Claims) GetCoordinator() string {
+	if x != nil {
+		return x.Coordinator
+	}
+	return ""
+}
+
+func (x *Claims) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Claims) GetClaims() []*Claims_Claim {
+	if x != nil {
+		return x.Claims
+	}
+	return nil
+}
+
+func (x *Claims) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
+// Verdicts is what an owner has to say about one coordinator's claims.
+type Verdicts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pool          string                 `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
+	Term          uint64                 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	Verdicts      []*Verdict             `protobuf:"bytes,3,rep,name=verdicts,proto3" json:"verdicts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verdicts) Reset() {
+	*x = Verdicts{}
+	mi := &file_control_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verdicts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verdicts) ProtoMessage() {}
+
+func (x *Verdicts) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verdicts.ProtoReflect.Descriptor instead.
+func (*Verdicts) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Verdicts) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *Verdicts) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Verdicts) GetVerdicts() []*Verdict {
+	if x != nil {
+		return x.Verdicts
+	}
+	return nil
+}
+
+// Verdict is how a statement stands with a pool or a node.
+type Verdict struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	StatementId string                 `protobuf:"bytes,1,opt,name=statement_id,json=statementId,proto3" json:"statement_id,omitempty"`
+	State       Verdict_State          `protobuf:"varint,2,opt,name=state,proto3,enum=oribi.Verdict_State" json:"state,omitempty"`
+	Reason      string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// 1 is the head of the queue.
+	Place int32 `protobuf:"varint,4,opt,name=place,proto3" json:"place,omitempty"`
+	// The bytes that a node has granted.
+	Memory int64 `protobuf:"varint,5,opt,name=memory,proto3" json:"memory,omitempty"`
+	// That of the Reserve which this answers.
+	Round         uint32 `protobuf:"varint,6,opt,name=round,proto3" json:"round,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verdict) Reset() {
+	*x = Verdict{}
+	mi := &file_control_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verdict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verdict) ProtoMessage() {}
+
+func (x *Verdict) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
+func (*Verdict) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Verdict) GetStatementId() string {
+	if x != nil {
+		return x.StatementId
+	}
+	return ""
+}
+
+func (x *Verdict) GetState() Verdict_State {
+	if x != nil {
+		return x.State
+	}
+	return Verdict_UNDECIDED
+}
+
+func (x *Verdict) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Verdict) GetPlace() int32 {
+	if x != nil {
+		return x.Place
+	}
+	return 0
+}
+
+func (x *Verdict) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Verdict) GetRound() uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+// Reserve asks an executor for memory and a slot, which it keeps until
+// ReleaseStatement. The sender gets a Verdict, and more while it is queued.
+type Reserve struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	StatementId string                 `protobuf:"bytes,1,opt,name=statement_id,json=statementId,proto3" json:"statement_id,omitempty"`
+	Round       uint32                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
+	// Bytes: what the statement must have, can use, and may grow to.
+	Least int64 `protobuf:"varint,3,opt,name=least,proto3" json:"least,omitempty"`
+	Want  int64 `protobuf:"varint,4,opt,name=want,proto3" json:"want,omitempty"`
+	Most  int64 `protobuf:"varint,5,opt,name=most,proto3" json:"most,omitempty"`
+	Small bool  `protobuf:"varint,6,opt,name=small,proto3" json:"small,omitempty"`
+	// Older statements go first.
+	SinceUnixMicros int64 `protobuf:"varint,7,opt,name=since_unix_micros,json=sinceUnixMicros,proto3" json:"since_unix_micros,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Reserve) Reset() {
+	*x = Reserve{}
+	mi := &file_control_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reserve) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reserve) ProtoMessage() {}
+
+func (x *Reserve) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reserve.ProtoReflect.Descriptor instead.
+func (*Reserve) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Reserve) GetStatementId() string {
+	if x != nil {
+		return x.StatementId
+	}
+	return ""
+}
+
+func (x *Reserve) GetRound() uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+func (x *Reserve) GetLeast() int64 {
+	if x != nil {
+		return x.Least
+	}
+	return 0
+}
+
+func (x *Reserve) GetWant() int64 {
+	if x != nil {
+		return x.Want
+	}
+	return 0
+}
+
+func (x *Reserve) GetMost() int64 {
+	if x != nil {
+		return x.Most
+	}
+	return 0
+}
+
+func (x *Reserve) GetSmall() bool {
+	if x != nil {
+		return x.Small
+	}
+	return false
+}
+
+func (x *Reserve) GetSinceUnixMicros() int64 {
+	if x != nil {
+		return x.SinceUnixMicros
+	}
+	return 0
+}
+
+// YieldSlot says that a query now goes at the pace of its reader.
+type YieldSlot struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	StatementId   string                 `protobuf:"bytes,1,opt,name=statement_id,json=statementId,proto3" json:"statement_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *YieldSlot) Reset() {
+	*x = YieldSlot{}
+	mi := &file_control_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *YieldSlot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*YieldSlot) ProtoMessage() {}
+
+func (x *YieldSlot) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use YieldSlot.ProtoReflect.Descriptor instead.
+func (*YieldSlot) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *YieldSlot) GetStatementId() string {
+	if x != nil {
+		return x.StatementId
+	}
+	return ""
+}
+
+type Claims_Claim struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	StatementId string                 `protobuf:"bytes,1,opt,name=statement_id,json=statementId,proto3" json:"statement_id,omitempty"`
+	// As an owner has last said.
+	State Verdict_State `protobuf:"varint,2,opt,name=state,proto3,enum=oribi.Verdict_State" json:"state,omitempty"`
+	// The bytes that it needs in the whole cluster.
+	Memory        int64 `protobuf:"varint,3,opt,name=memory,proto3" json:"memory,omitempty"`
+	WaitedMicros  int64 `protobuf:"varint,4,opt,name=waited_micros,json=waitedMicros,proto3" json:"waited_micros,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Claims_Claim) Reset() {
+	*x = Claims_Claim{}
+	mi := &file_control_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Claims_Claim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Claims_Claim) ProtoMessage() {}
+
+func (x *Claims_Claim) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Claims_Claim.ProtoReflect.Descriptor instead.
+func (*Claims_Claim) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{8, 0}
+}
+
+func (x *Claims_Claim) GetStatementId() string {
+	if x != nil {
+		return x.StatementId
+	}
+	return ""
+}
+
+func (x *Claims_Claim) GetState() Verdict_State {
+	if x != nil {
+		return x.State
+	}
+	return Verdict_UNDECIDED
+}
+
+func (x *Claims_Claim) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Claims_Claim) GetWaitedMicros() int64 {
+	if x != nil {
+		return x.WaitedMicros
+	}
+	return 0
+}
+
 var File_control_proto protoreflect.FileDescriptor
 
 const file_control_proto_rawDesc = "" +
@@ -583,22 +1089,24 @@ const file_control_proto_rawDesc = "" +
 	"\x0eCancelInstance\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12\x1f\n" +
 	"\vinstance_id\x18\x02 \x01(\rR\n" +
-	"instanceId\"G\n" +
+	"instanceId\"a\n" +
 	"\x10InstanceProgress\x12\x1f\n" +
 	"\vranges_done\x18\x01 \x01(\x03R\n" +
 	"rangesDone\x12\x12\n" +
-	"\x04rows\x18\x02 \x01(\x03R\x04rows\"\xe8\x01\n" +
+	"\x04rows\x18\x02 \x01(\x03R\x04rows\x12\x18\n" +
+	"\astalled\x18\x03 \x01(\bR\astalled\"\xfb\x01\n" +
 	"\rInstanceEnded\x12-\n" +
 	"\x06report\x18\x01 \x01(\v2\x15.oribi.InstanceReportR\x06report\x120\n" +
 	"\x05cause\x18\x02 \x01(\x0e2\x1a.oribi.InstanceEnded.CauseR\x05cause\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12\x1b\n" +
-	"\tlost_node\x18\x04 \x01(\tR\blostNode\"C\n" +
+	"\tlost_node\x18\x04 \x01(\tR\blostNode\"V\n" +
 	"\x05Cause\x12\n" +
 	"\n" +
 	"\x06FAILED\x10\x00\x12\r\n" +
 	"\tCANCELLED\x10\x01\x12\x10\n" +
 	"\fFILE_CHANGED\x10\x02\x12\r\n" +
-	"\tNODE_LOST\x10\x03\"5\n" +
+	"\tNODE_LOST\x10\x03\x12\x11\n" +
+	"\rOUT_OF_MEMORY\x10\x04\"5\n" +
 	"\x10ReleaseStatement\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\"`\n" +
 	"\rRequestTicket\x12\x12\n" +
@@ -617,7 +1125,45 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\x06QUEUED\x10\x00\x12\f\n" +
 	"\bADMITTED\x10\x01\x12\f\n" +
-	"\bREJECTED\x10\x02B-Z+github.com/oribi-db/oribi/internal/protocolb\x06proto3"
+	"\bREJECTED\x10\x02\"\xb3\x02\n" +
+	"\x06Claims\x12\x12\n" +
+	"\x04pool\x18\x01 \x01(\tR\x04pool\x12 \n" +
+	"\vcoordinator\x18\x02 \x01(\tR\vcoordinator\x12\x12\n" +
+	"\x04term\x18\x03 \x01(\x04R\x04term\x12+\n" +
+	"\x06claims\x18\x04 \x03(\v2\x13.oribi.Claims.ClaimR\x06claims\x12\x1c\n" +
+	"\twithdrawn\x18\x05 \x01(\bR\twithdrawn\x1a\x93\x01\n" +
+	"\x05Claim\x12!\n" +
+	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12*\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x14.oribi.Verdict.StateR\x05state\x12\x16\n" +
+	"\x06memory\x18\x03 \x01(\x03R\x06memory\x12#\n" +
+	"\rwaited_micros\x18\x04 \x01(\x03R\fwaitedMicros\"^\n" +
+	"\bVerdicts\x12\x12\n" +
+	"\x04pool\x18\x01 \x01(\tR\x04pool\x12\x12\n" +
+	"\x04term\x18\x02 \x01(\x04R\x04term\x12*\n" +
+	"\bverdicts\x18\x03 \x03(\v2\x0e.oribi.VerdictR\bverdicts\"\xf4\x01\n" +
+	"\aVerdict\x12!\n" +
+	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12*\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x14.oribi.Verdict.StateR\x05state\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05place\x18\x04 \x01(\x05R\x05place\x12\x16\n" +
+	"\x06memory\x18\x05 \x01(\x03R\x06memory\x12\x14\n" +
+	"\x05round\x18\x06 \x01(\rR\x05round\">\n" +
+	"\x05State\x12\r\n" +
+	"\tUNDECIDED\x10\x00\x12\n" +
+	"\n" +
+	"\x06QUEUED\x10\x01\x12\f\n" +
+	"\bADMITTED\x10\x02\x12\f\n" +
+	"\bREJECTED\x10\x03\"\xc2\x01\n" +
+	"\aReserve\x12!\n" +
+	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12\x14\n" +
+	"\x05round\x18\x02 \x01(\rR\x05round\x12\x14\n" +
+	"\x05least\x18\x03 \x01(\x03R\x05least\x12\x12\n" +
+	"\x04want\x18\x04 \x01(\x03R\x04want\x12\x12\n" +
+	"\x04most\x18\x05 \x01(\x03R\x04most\x12\x14\n" +
+	"\x05small\x18\x06 \x01(\bR\x05small\x12*\n" +
+	"\x11since_unix_micros\x18\a \x01(\x03R\x0fsinceUnixMicros\".\n" +
+	"\tYieldSlot\x12!\n" +
+	"\fstatement_id\x18\x01 \x01(\tR\vstatementIdB-Z+github.com/oribi-db/oribi/internal/protocolb\x06proto3"
 
 var (
 	file_control_proto_rawDescOnce sync.Once
@@ -631,32 +1177,43 @@ func file_control_proto_rawDescGZIP() []byte {
 	return file_control_proto_rawDescData
 }
 
-var file_control_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_control_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_control_proto_goTypes = []any{
 	(InstanceEnded_Cause)(0), // 0: oribi.InstanceEnded.Cause
 	(TicketStatus_State)(0),  // 1: oribi.TicketStatus.State
-	(*StartInstance)(nil),    // 2: oribi.StartInstance
-	(*CancelInstance)(nil),   // 3: oribi.CancelInstance
-	(*InstanceProgress)(nil), // 4: oribi.InstanceProgress
-	(*InstanceEnded)(nil),    // 5: oribi.InstanceEnded
-	(*ReleaseStatement)(nil), // 6: oribi.ReleaseStatement
-	(*RequestTicket)(nil),    // 7: oribi.RequestTicket
-	(*ReleaseTicket)(nil),    // 8: oribi.ReleaseTicket
-	(*TicketStatus)(nil),     // 9: oribi.TicketStatus
-	(*Instance)(nil),         // 10: oribi.Instance
-	(*InstanceReport)(nil),   // 11: oribi.InstanceReport
+	(Verdict_State)(0),       // 2: oribi.Verdict.State
+	(*StartInstance)(nil),    // 3: oribi.StartInstance
+	(*CancelInstance)(nil),   // 4: oribi.CancelInstance
+	(*InstanceProgress)(nil), // 5: oribi.InstanceProgress
+	(*InstanceEnded)(nil),    // 6: oribi.InstanceEnded
+	(*ReleaseStatement)(nil), // 7: oribi.ReleaseStatement
+	(*RequestTicket)(nil),    // 8: oribi.RequestTicket
+	(*ReleaseTicket)(nil),    // 9: oribi.ReleaseTicket
+	(*TicketStatus)(nil),     // 10: oribi.TicketStatus
+	(*Claims)(nil),           // 11: oribi.Claims
+	(*Verdicts)(nil),         // 12: oribi.Verdicts
+	(*Verdict)(nil),          // 13: oribi.Verdict
+	(*Reserve)(nil),          // 14: oribi.Reserve
+	(*YieldSlot)(nil),        // 15: oribi.YieldSlot
+	(*Claims_Claim)(nil),     // 16: oribi.Claims.Claim
+	(*Instance)(nil),         // 17: oribi.Instance
+	(*InstanceReport)(nil),   // 18: oribi.InstanceReport
 }
 var file_control_proto_depIdxs = []int32{
-	10, // 0: oribi.StartInstance.instance:type_name -> oribi.Instance
-	11, // 1: oribi.InstanceEnded.report:type_name -> oribi.InstanceReport
+	17, // 0: oribi.StartInstance.instance:type_name -> oribi.Instance
+	18, // 1: oribi.InstanceEnded.report:type_name -> oribi.InstanceReport
 	0,  // 2: oribi.InstanceEnded.cause:type_name -> oribi.InstanceEnded.Cause
 	1,  // 3: oribi.TicketStatus.state:type_name -> oribi.TicketStatus.State
-	4,  // [4:4] is the sub-list for method output_type
-	4,  // [4:4] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	16, // 4: oribi.Claims.claims:type_name -> oribi.Claims.Claim
+	13, // 5: oribi.Verdicts.verdicts:type_name -> oribi.Verdict
+	2,  // 6: oribi.Verdict.state:type_name -> oribi.Verdict.State
+	2,  // 7: oribi.Claims.Claim.state:type_name -> oribi.Verdict.State
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -670,8 +1227,8 @@ func file_control_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   8,
+			NumEnums:      3,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -86,7 +86,11 @@ type Instance struct {
 	// The directories under which all of the statement's scans read.
 	Directories []string `protobuf:"bytes,8,rep,name=directories,proto3" json:"directories,omitempty"`
 	// Whether the statement writes a table, which makes a bad text field an error.
-	Writes        bool `protobuf:"varint,9,opt,name=writes,proto3" json:"writes,omitempty"`
+	Writes bool `protobuf:"varint,9,opt,name=writes,proto3" json:"writes,omitempty"`
+	// A trivial query has no grant, and shares a kernel with others.
+	Trivial bool `protobuf:"varint,10,opt,name=trivial,proto3" json:"trivial,omitempty"`
+	// The root fragment and its streaming input both run on this node, and halve the grant.
+	Halved        bool `protobuf:"varint,11,opt,name=halved,proto3" json:"halved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -180,6 +184,20 @@ func (x *Instance) GetDirectories() []string {
 func (x *Instance) GetWrites() bool {
 	if x != nil {
 		return x.Writes
+	}
+	return false
+}
+
+func (x *Instance) GetTrivial() bool {
+	if x != nil {
+		return x.Trivial
+	}
+	return false
+}
+
+func (x *Instance) GetHalved() bool {
+	if x != nil {
+		return x.Halved
 	}
 	return false
 }
@@ -492,7 +510,7 @@ var File_instance_proto protoreflect.FileDescriptor
 const file_instance_proto_rawDesc = "" +
 	"\n" +
 	"\x0einstance.proto\x12\x05oribi\x1a\x0eexchange.proto\x1a\n" +
-	"plan.proto\x1a\vvalue.proto\x1a\vwrite.proto\"\x98\x03\n" +
+	"plan.proto\x1a\vvalue.proto\x1a\vwrite.proto\"\xca\x03\n" +
 	"\bInstance\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12+\n" +
@@ -502,7 +520,10 @@ const file_instance_proto_rawDesc = "" +
 	"\x06target\x18\x06 \x01(\v2\x12.oribi.WriteTargetR\x06target\x126\n" +
 	"\aoptions\x18\a \x03(\v2\x1c.oribi.Instance.OptionsEntryR\aoptions\x12 \n" +
 	"\vdirectories\x18\b \x03(\tR\vdirectories\x12\x16\n" +
-	"\x06writes\x18\t \x01(\bR\x06writes\x1a:\n" +
+	"\x06writes\x18\t \x01(\bR\x06writes\x12\x18\n" +
+	"\atrivial\x18\n" +
+	" \x01(\bR\atrivial\x12\x16\n" +
+	"\x06halved\x18\v \x01(\bR\x06halved\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Y\n" +
