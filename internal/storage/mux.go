@@ -36,6 +36,18 @@ func (m Mux) Open(ctx context.Context, path string) (f File, err error) {
 	return f, err
 }
 
+// OpenVersion implements VersionOpener.
+func (m Mux) OpenVersion(ctx context.Context, path, version string, size int64) (f File, err error) {
+	err = m.on(func(s FileSystem) error { f, err = OpenVersion(ctx, s, path, version, size); return err }, path)
+	return f, err
+}
+
+// ReadFile implements FileReader.
+func (m Mux) ReadFile(ctx context.Context, path string, limit int64) (data []byte, err error) {
+	err = m.on(func(s FileSystem) error { data, err = ReadFile(ctx, s, path, limit); return err }, path)
+	return data, err
+}
+
 // Stat implements FileSystem.
 func (m Mux) Stat(ctx context.Context, path string) (info Info, err error) {
 	err = m.on(func(s FileSystem) error { info, err = s.Stat(ctx, path); return err }, path)

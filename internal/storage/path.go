@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -24,6 +25,10 @@ func Scheme(p string) string {
 	scheme, _, _ := strings.Cut(prefix, "://")
 	return scheme
 }
+
+// IsObject reports whether a path is in an object store. There an open file
+// does not outlive a move, and a staged file cannot be read until it is published.
+func IsObject(p string) bool { return Scheme(p) == "s3" }
 
 // Join appends clean relative paths to a directory. Empty ones are skipped.
 func Join(dir string, elements ...string) string {
@@ -64,10 +69,13 @@ func Within(dir, p string) bool {
 
 // Resolve turns a location as a user writes it into the one path that names
 // it. A local one may be relative to the working directory or a file: URI, and
-// has its links resolved as far as it exists.
+// has its links resolved as far as it exists. s3a: and s3n: become s3:.
 func Resolve(location string) (string, error) {
 	if location == "" {
 		return "", errors.New("the location is empty")
+	}
+	if Redact(location) != location {
+		return "", errors.New("a location must not hold credentials, since the catalog would show them to everyone; give them to the nodes in their environment")
 	}
 	if strings.ContainsRune(location, 0) {
 		return "", fmt.Errorf("the location %q has a NUL character", location)
@@ -79,6 +87,12 @@ func Resolve(location string) (string, error) {
 		rest = strings.TrimPrefix(rest, "file:")
 	case scheme == "file" && authority != "" && authority != "localhost":
 		return "", fmt.Errorf("the location %s names a host; a local directory is written file:///dir", location)
+	case scheme == "s3" || scheme == "s3a" || scheme == "s3n":
+		if !bucketName.MatchString(authority) {
+			// What stands there may be half of a secret, so it is not repeated.
+			return "", errors.New("an S3 location is written s3://bucket/dir; AWS_ENDPOINT_URL names the server")
+		}
+		return "s3://" + authority + path.Clean(rest), nil
 	case scheme != "" && scheme != "file":
 		return scheme + "://" + authority + path.Clean(rest), nil
 	}
@@ -92,6 +106,21 @@ func Resolve(location string) (string, error) {
 		}
 	}
 	return abs, nil
+}
+
+var (
+	bucketName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	// An S3 secret may have slashes in it. Elsewhere a slash ends the authority.
+	userInfo  = regexp.MustCompile(`(?i)(s3[an]?://)[^\s/:@'"]*:[^\s@'"]*@|(://)[^\s/:@'"]*:[^\s/@'"]*@`)
+	presigned = regexp.MustCompile(`(?i)([?&](?:X-Amz-(?:Credential|Signature|Security-Token)|AWSAccessKeyId)=)[^\s&'"]+`)
+)
+
+// Redact hides the credentials of the URLs in a text, such as a statement's.
+func Redact(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	return presigned.ReplaceAllString(userInfo.ReplaceAllString(text, "${1}${2}***@"), "${1}***")
 }
 
 // Hidden reports whether readers of a table skip a file or directory of this name.

@@ -22,6 +22,9 @@ func TestResolve(t *testing.T) {
 		"file:" + dir + "/t":       dir + "/t",
 		"file://" + dir + "/a%20b": dir + "/a%20b",
 		"S3://Bucket/a/../t/":      "s3://Bucket/t",
+		"s3a://b/t/me@home":        "s3://b/t/me@home",
+		"s3://127.0.0.1:9000/b":    "",
+		"s3:///t":                  "",
 		"hdfs://host:8020":         "hdfs://host:8020/",
 		"/":                        "/",
 		"":                         "",
@@ -30,6 +33,20 @@ func TestResolve(t *testing.T) {
 	} {
 		if got, err := Resolve(written); got != want || (err != nil) != (want == "") {
 			t.Errorf("Resolve(%q) = %q, %v; want %q", written, got, err, want)
+		}
+	}
+}
+
+func TestCredentialsInALocationAreRefusedAndNotRepeated(t *testing.T) {
+	for _, location := range []string{
+		"s3://key:secret@b/t", "S3A://key:sec/secret+@b/t", "hdfs://user:secret@host:8020/t", "s3://key:secret@b/\x00",
+		"https://host/b/f?X-Amz-Credential=secret%2F1&X-Amz-Signature=secret",
+	} {
+		if _, err := Resolve(location); err == nil || !strings.Contains(err.Error(), "credentials") || strings.Contains(err.Error(), "secret") {
+			t.Errorf("Resolve(%q): %v", location, err)
+		}
+		if sql := Redact("LOAD DATA INPATH '" + location + "' INTO TABLE t"); strings.Contains(sql, "secret") || !strings.HasSuffix(sql, "' INTO TABLE t") {
+			t.Errorf("%q is redacted as %q", location, sql)
 		}
 	}
 }

@@ -35,12 +35,14 @@ type Info struct {
 	IsDir   bool
 	Size    int64
 	ModTime time.Time
-	// Version changes when the file is replaced or rewritten, and stays the
-	// same when it is moved.
+	// Version changes when the file is replaced or rewritten. Move keeps it for
+	// Open and Stat; a listing of an object store may then give another.
 	Version string
 }
 
-// File is an open file of one version.
+// File is an open file of one version. ReadAt is safe for concurrent use. On an
+// object store it ends with the context of Open, and fails with fs.ErrNotExist
+// or ErrChanged once the file has gone.
 type File interface {
 	io.ReaderAt
 	io.Closer
@@ -85,8 +87,8 @@ type FileSystem interface {
 	// Replace swaps a small file's contents. The name is never free meanwhile.
 	Replace(ctx context.Context, path string, data []byte) error
 
-	// Stage starts a file that will be published at path. It refuses a path
-	// that is taken, or that it can tell Publish would not reach.
+	// Stage starts a file that will be published at path. It, or at the latest
+	// Finish, refuses a path that is taken or that it can tell Publish would not reach.
 	Stage(ctx context.Context, stagingDir, path string) (Writer, error)
 	// StageCopy stages one version of an existing file, which stays where it is.
 	StageCopy(ctx context.Context, source, version, stagingDir, path string) (Staged, error)
@@ -115,8 +117,17 @@ type FileSystem interface {
 	Sync(ctx context.Context, dir string) error
 }
 
+// FileReader is a FileSystem that reads a whole file in fewer requests than
+// Open and ReadAt take.
+type FileReader interface {
+	ReadFile(ctx context.Context, path string, limit int64) ([]byte, error)
+}
+
 // ReadFile returns the contents of a file of at most limit bytes.
 func ReadFile(ctx context.Context, fsys FileSystem, path string, limit int64) ([]byte, error) {
+	if reader, ok := fsys.(FileReader); ok {
+		return reader.ReadFile(ctx, path, limit)
+	}
 	f, err := fsys.Open(ctx, path)
 	if err != nil {
 		return nil, err
@@ -159,4 +170,24 @@ func StageFrom(ctx context.Context, from FileSystem, source, version string, to 
 		}
 	}
 	return w.Finish()
+}
+
+// VersionOpener is a FileSystem that can open a file without asking about it.
+type VersionOpener interface {
+	OpenVersion(ctx context.Context, path, version string, size int64) (File, error)
+}
+
+// OpenVersion opens a file whose version and size a listing or Finish has
+// given. That may cost no request, and then it is ReadAt that reports
+// fs.ErrNotExist or ErrChanged. The file's Info may lack ModTime.
+func OpenVersion(ctx context.Context, fsys FileSystem, path, version string, size int64) (File, error) {
+	if opener, ok := fsys.(VersionOpener); ok {
+		return opener.OpenVersion(ctx, path, version, size)
+	}
+	f, err := fsys.Open(ctx, path)
+	if err == nil && f.Info().Version != version {
+		f.Close()
+		return nil, fmt.Errorf("%s: %w", path, ErrChanged)
+	}
+	return f, err
 }

@@ -90,6 +90,16 @@ func (i intercepted) Open(ctx context.Context, path string) (storage.File, error
 	return result(i.f, Call{Op: "Open", Path: path}, func() (storage.File, error) { return i.inner.Open(ctx, path) }, func(f storage.File) { f.Close() })
 }
 
+// ReadFile counts as an Open, so that a test sees the same calls on every store.
+func (i intercepted) ReadFile(ctx context.Context, path string, limit int64) ([]byte, error) {
+	return result(i.f, Call{Op: "Open", Path: path}, func() ([]byte, error) { return storage.ReadFile(ctx, i.inner, path, limit) }, nil)
+}
+
+func (i intercepted) OpenVersion(ctx context.Context, path, version string, size int64) (storage.File, error) {
+	return result(i.f, Call{Op: "Open", Path: path}, func() (storage.File, error) { return storage.OpenVersion(ctx, i.inner, path, version, size) },
+		func(f storage.File) { f.Close() })
+}
+
 func (i intercepted) Stat(ctx context.Context, path string) (storage.Info, error) {
 	return result(i.f, Call{Op: "Stat", Path: path}, func() (storage.Info, error) { return i.inner.Stat(ctx, path) }, nil)
 }
