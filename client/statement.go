@@ -5,9 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/sql/syntax"
 	"github.com/oribi-db/oribi/internal/types"
 )
 
@@ -35,6 +39,12 @@ type Statement struct {
 // Submit starts one statement and returns at once. When ctx ends, the
 // statement is cancelled, unless it has committed.
 func (c *Client) Submit(ctx context.Context, sql string) (*Statement, error) {
+	return c.SubmitWith(ctx, sql, nil)
+}
+
+// SubmitWith is Submit with query options that hold for this statement alone.
+// USE, SET and UNSET ignore them, so that they never become the session's.
+func (c *Client) SubmitWith(ctx context.Context, sql string, options map[string]string) (*Statement, error) {
 	request := &protocol.Submit{Sql: []byte(sql), Key: rand.Text()}
 	if err := link.Check(request); err != nil {
 		return nil, &Error{Code: Permanent, Message: "The statement is too long: " + err.Error()}
@@ -53,8 +63,41 @@ func (c *Client) Submit(ctx context.Context, sql string) (*Statement, error) {
 	}
 	ctx, s.cancel = context.WithCancel(ctx)
 	_, state := c.current()
+	if len(options) > 0 && !changesSession(sql) {
+		state = withOptions(state, options)
+		request.State = state
+	}
 	go s.run(ctx, s.send(conn), state)
 	return s, nil
+}
+
+// changesSession reads no further than it must, since a statement can be huge.
+func changesSession(sql string) bool {
+	isSet := false
+	for token := range syntax.Tokens(sql) {
+		switch {
+		case token.IsComment():
+		case !isSet && token.Word != "set":
+			return token.Word == "use" || token.Word == "unset"
+		case token.Text == "=":
+			return true
+		default:
+			isSet = true
+		}
+	}
+	return false
+}
+
+func withOptions(state *protocol.SessionState, options map[string]string) *protocol.SessionState {
+	state = proto.CloneOf(state)
+	merged := map[string]string{}
+	for _, layer := range []map[string]string{state.GetOptions(), options} {
+		for name, value := range layer {
+			merged[strings.ToUpper(name)] = value
+		}
+	}
+	state.Options = merged
+	return state
 }
 
 // Progress returns a channel that holds the latest news of the statement, and
