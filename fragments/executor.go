@@ -4,7 +4,6 @@
 package fragments
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,13 +15,9 @@ import (
 
 	"github.com/oribi-db/oribi/fragments/exchange"
 	"github.com/oribi-db/oribi/fragments/kernel"
-	"github.com/oribi-db/oribi/fragments/parquet"
 	"github.com/oribi-db/oribi/internal/batch"
 	"github.com/oribi-db/oribi/internal/storage"
-	"github.com/oribi-db/oribi/internal/types"
 )
-
-const footerCacheBytes = 64 << 20
 
 // ErrFileChanged is wrapped by the error of a scan whose file is missing, or
 // is not of the version that its range names.
@@ -44,9 +39,8 @@ type Config struct {
 	ScratchDir string
 	// ScratchLimit is the most bytes that one statement's operators may spill; 0 for most of the free disk.
 	ScratchLimit int64
-	// CacheDir is where Storage keeps the copies that its Pinners make, if any.
-	CacheDir string
-	Logger   *slog.Logger
+	Caches
+	Logger *slog.Logger
 }
 
 // copiesDir holds the Parquet files that are rewritten for the kernel.
@@ -60,9 +54,8 @@ type Progress struct {
 
 // Executor runs the instances of one node. It is safe for concurrent use.
 type Executor struct {
-	config  Config
-	pool    *kernel.Pool
-	footers *parquet.Cache
+	config Config
+	pool   *kernel.Pool
 
 	mu sync.Mutex
 	// kernels are by statement id.
@@ -99,10 +92,10 @@ func NewExecutor(config Config) (*Executor, error) {
 			return nil, fmt.Errorf("making the scratch directory: %w", err)
 		}
 	}
+	config.fillDefaults()
 	return &Executor{
 		config:  config,
 		pool:    kernel.NewPool(config.Threads),
-		footers: parquet.NewCache(footerCacheBytes),
 		kernels: map[string]*sharedKernel{},
 	}, nil
 }
@@ -177,35 +170,4 @@ func (e *Executor) Close() {
 		e.calls.Wait()
 		e.pool.Close()
 	}
-}
-
-// FileRows returns the number of rows in a Parquet file.
-func (e *Executor) FileRows(ctx context.Context, path string) (int64, error) {
-	footer, err := e.footer(ctx, path)
-	if err != nil {
-		return 0, err
-	}
-	return footer.Rows, nil
-}
-
-// ParquetSchema returns the flat columns of a Parquet file.
-func (e *Executor) ParquetSchema(ctx context.Context, path string) ([]types.Field, error) {
-	footer, err := e.footer(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	fields, err := footer.Schema.Fields()
-	if err != nil {
-		return nil, &parquet.Error{Path: path, Err: err}
-	}
-	return fields, nil
-}
-
-func (e *Executor) footer(ctx context.Context, path string) (*parquet.Footer, error) {
-	file, err := e.config.Storage.Open(ctx, path)
-	if err != nil {
-		return nil, &parquet.Error{Path: path, Err: err}
-	}
-	defer file.Close()
-	return e.footers.Footer(path, file)
 }

@@ -96,8 +96,7 @@ type attempt struct {
 	progress *Progress
 
 	inputs map[*protocol.PlanNode]kernel.Input
-	// files are the Parquet files that the kernel will open.
-	files      []*scannedFile
+	scans
 	sent       atomic.Int64
 	rangesDone atomic.Int64
 }
@@ -109,18 +108,26 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.gather(ctx, fragment.GetRoot()); err != nil {
 		return err
 	}
+	paced := fragment.GetResult() != nil || fragment.GetExchange().GetStreaming()
 	send := func(b *batch.Batch) error {
+		if paced { // a row that has reached the client cannot be taken back
+			if err := a.confirm(ctx); err != nil {
+				return err
+			}
+		}
 		a.sent.Add(int64(b.Rows))
 		a.progress.Rows.Add(int64(b.Rows))
 		return a.sink.Send(ctx, b)
 	}
-	paced := fragment.GetResult() != nil || fragment.GetExchange().GetStreaming()
 	if sources, ok := a.bypass(fragment); ok {
 		threads := a.config.Threads
 		if paced {
 			threads = 1
 		}
-		return pump(ctx, sources, threads, send)
+		if err := pump(ctx, sources, threads, send); err != nil {
+			return err
+		}
+		return a.confirm(ctx)
 	}
 
 	name, limits := a.instance.GetStatementId(), a.limits()
@@ -159,9 +166,7 @@ func (a *attempt) limits() kernel.Limits {
 	if a.config.ScratchDir != "" {
 		limits.Directories = append(slices.Clip(limits.Directories), a.config.copiesDir())
 	}
-	if a.config.CacheDir != "" {
-		limits.Directories = append(slices.Clip(limits.Directories), a.config.CacheDir)
-	}
+	limits.Directories = append(slices.Clip(limits.Directories), a.config.cacheDirs()...)
 	return limits
 }
 

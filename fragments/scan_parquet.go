@@ -136,7 +136,7 @@ func (a *attempt) inspect(ctx context.Context, n *protocol.PlanNode, f *scannedF
 	if file.Info().Size == 0 { // as in Impala, an empty file has no rows
 		return nil
 	}
-	if f.footer, err = a.footers.Footer(f.Name, file); err != nil {
+	if f.footer, err = a.config.Footers.Footer(f.Name, file); err != nil {
 		return err
 	}
 	wanted, _ := layout(n, f.partition)

@@ -1,0 +1,39 @@
+package fragments
+
+import (
+	"context"
+
+	"github.com/oribi-db/oribi/fragments/parquet"
+	"github.com/oribi-db/oribi/internal/types"
+)
+
+// FileRows returns the number of rows in a Parquet file.
+func (e *Executor) FileRows(ctx context.Context, path string) (int64, error) {
+	footer, err := e.footer(ctx, path)
+	if err != nil {
+		return 0, err
+	}
+	return footer.Rows, nil
+}
+
+// ParquetSchema returns the flat columns of a Parquet file.
+func (e *Executor) ParquetSchema(ctx context.Context, path string) ([]types.Field, error) {
+	footer, err := e.footer(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := footer.Schema.Fields()
+	if err != nil {
+		return nil, &parquet.Error{Path: path, Err: err}
+	}
+	return fields, nil
+}
+
+func (e *Executor) footer(ctx context.Context, path string) (*parquet.Footer, error) {
+	file, err := e.config.Storage.Open(ctx, path)
+	if err != nil {
+		return nil, &parquet.Error{Path: path, Err: err}
+	}
+	defer file.Close()
+	return e.config.Footers.Footer(path, file)
+}
