@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -20,6 +21,7 @@ const renewalsPerLease = 5
 type ticket struct {
 	*System
 	statement string
+	report    func(any)
 	owner     *actor.PID
 	admitted  bool
 	deadline  time.Time
@@ -33,7 +35,7 @@ func (t *ticket) Receive(c actor.Context) {
 		ctx, t.stop = context.WithCancel(context.Background())
 		if t.Settings.DefaultPoolMaxRequests < 0 {
 			// With nothing to count, the owner need not be asked, nor be alive.
-			c.Send(c.Parent(), &protocol.TicketStatus{State: protocol.TicketStatus_ADMITTED, Result: "Admitted immediately"})
+			t.tell(c, &protocol.TicketStatus{State: protocol.TicketStatus_ADMITTED, Result: "Admitted immediately"})
 			return
 		}
 		// The owner times the wait. This deadline is for when owners fail or change.
@@ -43,19 +45,24 @@ func (t *ticket) Receive(c actor.Context) {
 	case tick:
 		if !t.admitted && time.Now().After(t.deadline) {
 			reason := fmt.Sprintf("Admission for query exceeded timeout %dms in pool %s.", t.Settings.QueueWaitTimeout.Milliseconds(), admission.DefaultPool)
-			c.Send(c.Parent(), &protocol.TicketStatus{State: protocol.TicketStatus_REJECTED, Reason: reason, Result: "Timed out (queued)"})
+			t.tell(c, &protocol.TicketStatus{State: protocol.TicketStatus_REJECTED, Reason: reason, Result: "Timed out (queued)"})
 			return
 		}
 		t.request(c)
 	case *protocol.TicketStatus:
 		if !t.admitted {
 			t.admitted = m.GetState() == protocol.TicketStatus_ADMITTED
-			c.Send(c.Parent(), m)
+			t.tell(c, m)
 		}
 	case *actor.Stopping:
 		t.stop()
 		t.release(c)
 	}
+}
+
+func (t *ticket) tell(c actor.Context, m *protocol.TicketStatus) {
+	c.Send(c.Parent(), m)
+	t.report(m)
 }
 
 func (t *ticket) request(c actor.Context) {
@@ -76,11 +83,15 @@ func (t *ticket) release(c actor.Context) {
 
 // admissionState is what a coordinator keeps of its admission from attempt to attempt.
 type admissionState struct {
+	lost      []string
 	admitted  bool
 	timeLimit *time.Timer
 }
 
 func (co *coordinator) ticketChanged(c actor.Context, m *protocol.TicketStatus) {
+	if co.admitted {
+		return
+	}
 	co.profile.Info["Admission result"] = m.GetResult()
 	switch m.GetState() {
 	case protocol.TicketStatus_QUEUED:
@@ -109,3 +120,25 @@ func (co *coordinator) admit(c actor.Context) {
 	}
 	co.begin(c)
 }
+
+// hearAdmission takes the news of an attempt that is about its admission.
+func (co *coordinator) hearAdmission(c actor.Context, message any) {
+	if m, ok := message.(*protocol.TicketStatus); ok {
+		co.ticketChanged(c, m)
+	}
+}
+
+// leavePool ends the statement's admission.
+func (co *coordinator) leavePool(actor.Context) {
+	if co.timeLimit != nil {
+		co.timeLimit.Stop()
+	}
+}
+
+func (co *coordinator) startScheduler(c actor.Context) {
+	a := co.attempt
+	a.scheduler = co.spawn(c, &scheduler{System: co.System, prepared: a.prepared, lost: slices.Clone(co.lost), work: co.newWorker(a.report)})
+}
+
+// wantsMoreMemory reports whether a larger grant could cure err. Grants are all of one size.
+func (co *coordinator) wantsMoreMemory(error) bool { return false }

@@ -79,7 +79,7 @@ func (co *coordinator) scheduled(c actor.Context, m scheduled) {
 		co.profile.Info["Admission result"] = "Admitted as a trivial query"
 		co.admit(c)
 	default:
-		co.spawn(c, &ticket{System: co.System, statement: co.request.ID})
+		co.spawn(c, &ticket{System: co.System, statement: co.request.ID, report: a.report})
 	}
 }
 
