@@ -7,20 +7,26 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/spf13/pflag"
+
 	"github.com/oribi-db/oribi/dml"
 	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/storage"
 	"github.com/oribi-db/oribi/internal/storage/local"
 )
 
-// fsck prints where a warehouse's catalog and its files differ. It needs no node.
-func fsck(ctx context.Context, args []string) error {
-	flags := newFlagSet()
-	dir := flags.String("warehouse", defaultWarehouse, "the `DIR` of the catalog and the tables")
-	if err := parse(flags, args); err != nil {
-		return err
-	}
-	location, err := storage.Resolve(*dir)
+var fsckCommand = command{
+	name:    "fsck",
+	summary: "compare a warehouse's catalog with its files",
+	details: "It needs no node. It prints a line for each difference, and exits with 1 if there is any.",
+	declare: func(flags *pflag.FlagSet) func(context.Context) error {
+		dir := flags.String("warehouse", defaultWarehouse, "the `DIR` of the catalog and the tables")
+		return func(ctx context.Context) error { return fsck(ctx, *dir) }
+	},
+}
+
+func fsck(ctx context.Context, dir string) error {
+	location, err := storage.Resolve(dir)
 	if err != nil {
 		return fmt.Errorf("--warehouse: %w", err)
 	}

@@ -47,5 +47,5 @@ func pointAt(line string, column int) string {
 	if at+margin < len(characters) {
 		after += "..."
 	}
-	return before + after + "\n" + strings.Repeat(" ", uniseg.StringWidth(printable(before))) + "^"
+	return before + after + "\n" + strings.Repeat(" ", uniseg.StringWidth(Printable(before))) + "^"
 }

@@ -75,7 +75,7 @@ type table struct {
 func (t *table) print(row []string) {
 	cells := make([]string, len(row))
 	for i, field := range row {
-		cells[i] = strings.ReplaceAll(printable(field), "\t", `\t`)
+		cells[i] = strings.ReplaceAll(Printable(field), "\t", `\t`)
 		for line := range strings.SplitSeq(cells[i], "\n") {
 			t.widths[i] = max(t.widths[i], min(width(line), maxPadding))
 		}
@@ -143,8 +143,8 @@ func width(line string) int {
 	return len(line)
 }
 
-// printable spells out the bytes that a terminal would obey or garble.
-func printable(text string) string {
+// Printable spells out the bytes that a terminal would obey or garble.
+func Printable(text string) string {
 	obeyed := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, obeyed) {
 		return text

@@ -161,7 +161,7 @@ func (s *Shell) printOutcome(result *client.Result, rows int64, took time.Durati
 }
 
 func (s *Shell) message(format string, args ...any) {
-	fmt.Fprintln(s.config.Messages, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.config.Messages, Printable(fmt.Sprintf(format, args...)))
 }
 
 func (s *Shell) status(format string, args ...any) {
@@ -171,7 +171,7 @@ func (s *Shell) status(format string, args ...any) {
 }
 
 func (s *Shell) report(text string) {
-	fmt.Fprintln(s.config.Reports, printable(strings.TrimRight(text, "\n")))
+	fmt.Fprintln(s.config.Reports, Printable(strings.TrimRight(text, "\n")))
 }
 
 // abbreviate keeps the echo of a huge statement from burying all else.
