@@ -9,6 +9,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 const defaultPort = "27000"
@@ -34,12 +36,17 @@ type Config struct {
 	Options map[string]string
 	// User is what user() returns and profiles show.
 	User string
+	// Password is for a cluster that has users. Without TLS, it is sent only to loopback.
+	Password string
+	// TLS is for a cluster that has certificates. Its RootCAs should hold the cluster's ca.crt.
+	TLS *tls.Config
 }
 
 // Client is one session. It is safe for concurrent use, and runs up to 64
 // statements at once.
 type Client struct {
 	addresses []string
+	dialer    link.Dialer
 	life      context.Context
 	end       context.CancelCauseFunc
 	dialing   chan struct{} // held by whoever may replace conn
@@ -57,6 +64,7 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		return nil, errors.New("no address to connect to")
 	}
 	c := &Client{
+		dialer:  link.Dialer{TLS: config.TLS.Clone(), Password: config.Password, Local: link.LocalOf(ctx)},
 		dialing: make(chan struct{}, 1),
 		state:   &protocol.SessionState{User: config.User, Database: config.Database, Options: maps.Clone(config.Options)},
 	}
@@ -124,8 +132,11 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 		conn := &connection{index: (first + i) % len(c.addresses), open: map[uint64]*inbox{}}
 		address := c.addresses[conn.index]
 		var err error
-		if conn.Session, err = link.DialSession(ctx, address, state, conn.deliver); err != nil {
+		if conn.Session, err = c.dialer.DialSession(ctx, address, state, conn.deliver); err != nil {
 			failures = append(failures, fmt.Errorf("cannot open a session at %s: %w", address, err))
+			if errors.Is(err, security.ErrLogin) {
+				break // more tries could lock the account
+			}
 			continue
 		}
 		go func() {

@@ -2,11 +2,25 @@ package node
 
 import (
 	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
 
 	"github.com/oribi-db/oribi/actors"
 	"github.com/oribi-db/oribi/client"
+	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/security"
+	"github.com/oribi-db/oribi/internal/security/certs"
+	"github.com/oribi-db/oribi/internal/security/users"
+)
+
+const (
+	// ldapConnections bounds the logins that an LDAP server is asked about at once.
+	ldapConnections = 16
+	// expiryNotice is how early a node warns that its certificate will run out.
+	expiryNotice = 30 * 24 * time.Hour
 )
 
 // secured is what the step secure leaves for the others.
@@ -15,19 +29,86 @@ type secured struct {
 }
 
 // secure sets up the guard, and the link that it protects.
-func (a *assembly) secure(context.Context) error {
-	a.services.Guard = &security.Guard{}
-	a.system = actors.New(a.linkConfig(), a.logger)
-	a.server = link.NewServer()
+func (a *assembly) secure(context.Context) (err error) {
+	guard := &security.Guard{MaxConnections: a.settings.MaxConnections}
+	if dir := a.settings.CertsDir; dir != "" {
+		if guard.Certs, err = certs.Load(dir); err != nil {
+			return fmt.Errorf("--certs-dir: %w", err)
+		}
+		a.gossipKey = guard.Certs.GossipKey
+		a.warnOfExpiry(guard.Certs.Expiry())
+	}
+	if guard.Logins, err = a.openLogins(); err != nil {
+		return err
+	}
+	if guard.Locations, err = security.NewLocations(a.locationRules(guard)); err != nil {
+		return err
+	}
+	if !security.IsLoopback(a.settings.Bind) && (!guard.Encrypts() || !guard.RequiresPassword()) {
+		a.logger.Warn("the node is insecure: whoever can connect to it can read and change all data")
+	}
+	settings := a.linkConfig()
+	settings.Guard, a.services.Guard = guard, guard
+	a.system = actors.New(settings, a.logger)
+	a.server = a.system.Link().NewServer()
 	return nil
 }
 
+// warnOfExpiry warns each day, once the time is near.
+func (a *assembly) warnOfExpiry(expiry time.Time) {
+	closed := make(chan struct{})
+	a.onClose(func() { close(closed) })
+	go func() {
+		for wait := time.Until(expiry) - expiryNotice; ; wait = 24 * time.Hour {
+			select {
+			case <-time.After(wait):
+				a.logger.Warn("the node's certificate is running out; renew it and restart the node", "expiry", expiry)
+			case <-closed:
+				return
+			}
+		}
+	}()
+}
+
+func (a *assembly) openLogins() (*security.Logins, error) {
+	switch {
+	case a.settings.PasswordFile != "":
+		file, err := users.OpenFile(a.settings.PasswordFile)
+		if err != nil {
+			return nil, fmt.Errorf("--password-file: %w", err)
+		}
+		// Strangers can make a node compute hashes, but not with all its cores.
+		return security.NewLogins(file, max(1, runtime.GOMAXPROCS(0)/4), a.logger), nil
+	case a.settings.LDAPURL != "":
+		server, err := users.NewLDAP(a.settings.Security)
+		if err != nil {
+			return nil, err
+		}
+		return security.NewLogins(server, ldapConnections, a.logger), nil
+	}
+	return nil, nil
+}
+
+func (a *assembly) locationRules(guard *security.Guard) security.LocationRules {
+	s := a.settings
+	private := append([]string{a.dataDir, s.CertsDir, s.PasswordFile, s.LDAPCAFile}, s.PrivateFiles...)
+	if guard.Encrypts() {
+		private = append(private, guard.Certs.Files...)
+	}
+	return security.LocationRules{
+		Warehouse: s.Warehouse, CatalogDir: catalog.Dir, Roots: s.LocationRoots,
+		Confined: guard.RequiresPassword() || !security.IsLoopback(s.Bind) || len(s.LocationRoots) > 0,
+		Private:  slices.DeleteFunc(private, func(path string) bool { return path == "" }),
+	}
+}
+
 func (a *assembly) serveLink() {
-	go func() { _ = a.server.Serve(a.ports.link) }() // it runs until it is stopped
+	go func() { _ = a.server.Serve(a.services.Guard.Limit(a.ports.link)) }() // it runs until it is stopped
 	a.onClose(a.server.Stop)
 }
 
 // openSession opens a session at this node for a user whom another port has let in.
 func (a *assembly) openSession(ctx context.Context, who security.Identity, database string, options map[string]string) (*client.Client, error) {
+	ctx = link.WithLocal(ctx, a.system.LocalSessions(who))
 	return client.Dial(ctx, client.Config{Addresses: []string{a.self.Address}, User: who.User, Database: database, Options: options})
 }

@@ -78,6 +78,16 @@ func Execute(ctx context.Context, statement syntax.Statement, env Env) (*Result,
 	return result, nil
 }
 
+// PathsIn returns the files that a table with these properties would make a node read.
+func PathsIn(properties map[string]string) (paths []string) {
+	for key, value := range properties {
+		if strings.EqualFold(key, testcaseProperty) {
+			paths = append(paths, value)
+		}
+	}
+	return paths
+}
+
 // executor runs one statement.
 type executor struct {
 	Env

@@ -2,57 +2,76 @@ package link
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 const (
 	// handshakeTimeout bounds a client's wait for a node that accepts
 	// connections and says nothing. Nodes wait for their lease.
 	handshakeTimeout = 10 * time.Second
+	connectTimeout   = 5 * time.Second
 	// A stream's window bounds the row data in flight on it.
 	streamWindow     = 4 << 20
 	connectionWindow = 64 << 20
 	socketBuffer     = 256 << 10
 	// pingPeriod is gRPC's least. Streams of rows have no heartbeats of ours,
 	// so pings are what ends a pull across a link that has been cut.
-	pingPeriod = 10 * time.Second
+	pingPeriod  = 10 * time.Second
+	pingTimeout = 5 * time.Second
 )
 
-func newConn(address string) (*grpc.ClientConn, error) {
+// A login travels in the headers, so that it is checked before any message is read.
+const userHeader, passwordHeader = "oribi-user-bin", "oribi-password-bin"
+
+// newConn does without TLS if encryption is nil.
+func newConn(address string, encryption *tls.Config) (*grpc.ClientConn, error) {
+	transport, authority := insecure.NewCredentials(), address
+	if encryption != nil {
+		transport = credentials.NewTLS(encryption)
+		if encryption.ServerName != "" {
+			authority = encryption.ServerName
+		}
+	}
 	return grpc.NewClient("passthrough:///"+address,
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithTransportCredentials(transport),
+		grpc.WithAuthority(authority),
 		grpc.WithNoProxy(),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingPeriod}),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: connectTimeout}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingPeriod, Timeout: pingTimeout}),
 		grpc.WithStaticStreamWindowSize(streamWindow),
 		grpc.WithStaticConnWindowSize(connectionWindow),
 		grpc.WithReadBufferSize(socketBuffer),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes)))
 }
 
-// NewServer returns a gRPC server with the link's limits.
-func NewServer(options ...grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options,
-		grpc.MaxRecvMsgSize(MaxMessageBytes),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingPeriod / 2}),
-		grpc.WriteBufferSize(socketBuffer))...)
+// dialNode returns a connection on which this node and another prove what they are.
+func (l *Link) dialNode(address string) (*grpc.ClientConn, error) {
+	if !l.Guard.Encrypts() {
+		return newConn(address, nil)
+	}
+	return newConn(address, l.Guard.Certs.ToNodes())
 }
 
-// opener is a method of protocol.LinkClient.
-type opener func(protocol.LinkClient, context.Context, ...grpc.CallOption) (grpc.BidiStreamingClient[protocol.Frame, protocol.Frame], error)
-
-// greet opens the stream's wire, which closes with it, and shakes hands.
-func (s *Stream) greet(conn *grpc.ClientConn, open opener, hello proto.Message, timeout time.Duration) (wire, *protocol.Welcome, error) {
-	context.AfterFunc(s.ctx, func() { _ = conn.Close() })
+// greet opens the stream's wire and shakes hands.
+func (s *Stream) greet(open func() (wire, error), hello proto.Message, timeout time.Duration) (wire, *protocol.Welcome, error) {
 	defer time.AfterFunc(timeout, func() { s.Close(fmt.Errorf("no answer for %s", timeout)) }).Stop()
 	fail := func(err error) (wire, *protocol.Welcome, error) {
 		s.Close(err)
@@ -62,9 +81,9 @@ func (s *Stream) greet(conn *grpc.ClientConn, open opener, hello proto.Message, 
 	if err != nil {
 		return fail(err)
 	}
-	w, err := open(protocol.NewLinkClient(conn), s.ctx)
+	w, err := open()
 	if err != nil {
-		return fail(errors.New(status.Convert(err).Message()))
+		return fail(plain(err))
 	}
 	_ = w.Send(frame) // if this fails, receive says why
 	answer, err := receive(w)
@@ -77,6 +96,26 @@ func (s *Stream) greet(conn *grpc.ClientConn, open opener, hello proto.Message, 
 	return w, answer.GetWelcome(), nil
 }
 
+// own makes conn close with the stream.
+func (s *Stream) own(conn *grpc.ClientConn) protocol.LinkClient {
+	context.AfterFunc(s.ctx, func() { _ = conn.Close() })
+	return protocol.NewLinkClient(conn)
+}
+
+// plain returns an error of gRPC's without its code.
+func plain(err error) error {
+	if status.Code(err) == codes.Unauthenticated {
+		return loginError(status.Convert(err).Message())
+	}
+	return errors.New(status.Convert(err).Message())
+}
+
+// loginError is a security.ErrLogin in the node's words.
+type loginError string
+
+func (e loginError) Error() string { return string(e) }
+func (loginError) Unwrap() error   { return security.ErrLogin }
+
 func leaseOf(welcome *protocol.Welcome) time.Duration {
 	return time.Duration(welcome.GetLeaseMillis()) * time.Millisecond
 }
@@ -88,20 +127,54 @@ type Session struct {
 	Results protocol.ResultsClient
 }
 
+// Dialer says how a client reaches its sessions. The zero value has no TLS and no password.
+type Dialer struct {
+	TLS      *tls.Config
+	Password string
+	// Local, if set, takes the place of the network.
+	Local *Local
+}
+
 // DialSession opens a session at a node. deliver is called with each message
-// in turn, and must not block.
-func DialSession(ctx context.Context, address string, state *protocol.SessionState, deliver func(proto.Message)) (*Session, error) {
-	conn, err := newConn(address)
-	if err != nil {
-		return nil, err
-	}
-	s := newStream()
+// in turn, and must not block. A login that is refused is a security.ErrLogin.
+func (d Dialer) DialSession(ctx context.Context, address string, state *protocol.SessionState, deliver func(proto.Message)) (*Session, error) {
+	s := &Session{Stream: newStream()}
 	defer context.AfterFunc(ctx, func() { s.Close(context.Cause(ctx)) })()
 	hello := &protocol.SessionHello{Version: protocol.Version, State: state}
-	w, welcome, err := s.greet(conn, protocol.LinkClient.Session, hello, handshakeTimeout)
+	w, welcome, err := s.greet(func() (wire, error) { return d.open(s, address, state.GetUser()) }, hello, handshakeTimeout)
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	s.Node = welcome.GetNode()
+	go s.run(w, leaseOf(welcome), func(e *protocol.Envelope) { deliver(e.Unwrap()) })
+	return s, nil
+}
+
+// open returns the session's wire, and sets its Results.
+func (d Dialer) open(s *Session, address, user string) (w wire, err error) {
+	if d.Local != nil {
+		w, s.Results = d.Local.connect(s.ctx)
+		return w, nil
+	}
+	ctx := s.ctx
+	if d.Password != "" {
+		if host, _, _ := net.SplitHostPort(address); d.TLS == nil && !security.IsLoopback(host) {
+			return nil, errors.New("a password is sent beyond loopback only over TLS")
+		}
+		ctx = metadata.AppendToOutgoingContext(ctx, userHeader, user, passwordHeader, d.Password)
+	}
+	conn, err := newConn(address, d.TLS)
 	if err != nil {
 		return nil, err
 	}
-	go s.run(w, leaseOf(welcome), func(e *protocol.Envelope) { deliver(e.Unwrap()) })
-	return &Session{Stream: s, Node: welcome.GetNode(), Results: protocol.NewResultsClient(conn)}, nil
+	s.Results = protocol.NewResultsClient(conn)
+	return s.own(conn).Session(ctx)
+}
+
+// explain adds the likely causes of a node's hanging up without a word.
+func (d Dialer) explain(err error) error {
+	if d.TLS == nil && strings.Contains(err.Error(), "server preface") {
+		return fmt.Errorf("%w; the node may require TLS, or be at its limit of connections", err)
+	}
+	return err
 }

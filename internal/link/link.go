@@ -3,10 +3,12 @@
 //
 // A remote actor's PID names one stream, not a host. Once that stream has
 // ended the PID reaches nobody, so a message can never arrive at a restarted
-// node, or after a gap. An actor that watches such a PID gets Lost.
+// node, or after a gap. An actor that watches such a PID gets Lost. One that
+// sends it a protocol.Goodbye gets Lost once its earlier messages have arrived.
 package link
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/security"
 )
 
 // Lost tells a watcher that contact with the actors at Address has ended. It
@@ -34,12 +37,15 @@ type Lost struct {
 type Config struct {
 	Node, BootID string
 	Lease        time.Duration
+	// Guard may be nil, for no TLS and no passwords.
+	Guard *security.Guard
 }
 
 // Link is one node's end of all its streams.
 type Link struct {
 	Config
-	system *actor.ActorSystem
+	system       *actor.ActorSystem
+	loginTimeout time.Duration
 
 	mu       sync.Mutex
 	closed   bool
@@ -53,8 +59,9 @@ var errClosed = errors.New("the node is shutting down")
 
 // New returns a link for system, in which no actor may have been spawned yet.
 func New(system *actor.ActorSystem, config Config) *Link {
+	config.Guard = cmp.Or(config.Guard, &security.Guard{})
 	l := &Link{
-		Config: config, system: system,
+		Config: config, system: system, loginTimeout: loginTimeout,
 		remotes: map[string]*remote{}, dialed: map[string]*remote{}, bulkConn: map[string]*grpc.ClientConn{},
 	}
 	system.ProcessRegistry.RegisterAddressResolver(l.resolve)
@@ -91,13 +98,14 @@ func (l *Link) PID(address, bootID, name string) *actor.PID {
 
 func (l *Link) dial(r *remote, address, bootID string) {
 	defer l.remove(r)
-	conn, err := newConn(address)
+	conn, err := l.dialNode(address)
 	if err != nil {
 		r.Close(err)
 		return
 	}
 	hello := &protocol.PeerHello{Version: protocol.Version, BootId: bootID}
-	if w, welcome, err := r.greet(conn, protocol.LinkClient.Peer, hello, l.Lease); err == nil {
+	node := r.own(conn)
+	if w, welcome, err := r.greet(func() (wire, error) { return node.Peer(r.ctx) }, hello, l.Lease); err == nil {
 		r.run(w, leaseOf(welcome), r.deliver)
 	}
 }
@@ -150,7 +158,7 @@ func (l *Link) Bulk(address string) (grpc.ClientConnInterface, error) {
 		// It would refuse calls while it backs off, though the node may be back.
 		_ = conn.Close()
 	}
-	conn, err := newConn(address)
+	conn, err := l.dialNode(address)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func startNode(t *testing.T, bootID string, lease time.Duration) testNode {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := NewServer()
+	server := l.NewServer()
 	l.Register(server, func(_ security.Identity, state *protocol.SessionState, _ *actor.PID) (*actor.PID, error) {
 		if state.GetUser() == "stranger" {
 			return nil, errors.New("no strangers")
@@ -100,13 +100,13 @@ func TestRestartedNodeIsAnotherNode(t *testing.T) {
 
 // rawSession shakes hands by hand, so that the test can misbehave afterwards.
 func rawSession(t *testing.T, address string, version uint32) (wire, error) {
-	conn, err := newConn(address)
+	conn, err := newConn(address, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	s := newStream()
 	t.Cleanup(func() { s.Close(nil) })
-	w, _, err := s.greet(conn, protocol.LinkClient.Session, &protocol.SessionHello{Version: version}, time.Minute)
+	w, _, err := s.greet(func() (wire, error) { return s.own(conn).Session(s.ctx) }, &protocol.SessionHello{Version: version}, time.Minute)
 	return w, err
 }
 
@@ -154,7 +154,7 @@ func TestRefusalsGiveTheirReason(t *testing.T) {
 	if _, err := rawSession(t, n.address, protocol.Version+1); err == nil || !strings.Contains(err.Error(), "protocol versions") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := DialSession(t.Context(), n.address, &protocol.SessionState{User: "stranger"}, nil); err == nil || err.Error() != "no strangers" {
+	if _, err := (Dialer{}).DialSession(t.Context(), n.address, &protocol.SessionState{User: "stranger"}, nil); err == nil || err.Error() != "no strangers" {
 		t.Errorf("got %v", err)
 	}
 }

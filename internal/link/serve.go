@@ -1,12 +1,15 @@
 package link
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/oribi-db/oribi/internal/protocol"
@@ -16,7 +19,7 @@ import (
 // OpenSession spawns the session actor for a client, or refuses it.
 type OpenSession func(who security.Identity, state *protocol.SessionState, client *actor.PID) (*actor.PID, error)
 
-// Register lets other nodes and clients dial this link through s.
+// Register lets other nodes and clients dial this link through s, which comes from NewServer.
 func (l *Link) Register(s *grpc.Server, open OpenSession) {
 	protocol.RegisterLinkServer(s, &server{link: l, open: open})
 }
@@ -43,19 +46,55 @@ func (s *server) Peer(w grpc.BidiStreamingServer[protocol.Frame, protocol.Frame]
 }
 
 func (s *server) Session(w grpc.BidiStreamingServer[protocol.Frame, protocol.Frame]) error {
+	who, err := s.login(w.Context())
+	if err != nil {
+		return err
+	}
+	return s.session(w, callerOf(w.Context()), who)
+}
+
+// login returns nil if the node has no users.
+func (s *server) login(ctx context.Context) (*security.Identity, error) {
+	if !s.link.Guard.RequiresPassword() {
+		return nil, nil
+	}
+	user, password := metadata.ValueFromIncomingContext(ctx, userHeader), metadata.ValueFromIncomingContext(ctx, passwordHeader)
+	if len(user) != 1 || len(password) != 1 {
+		return nil, status.Error(codes.Unauthenticated, "the node requires a user name and a password")
+	}
+	switch who, err := s.link.Guard.Authenticate(ctx, user[0], password[0]); {
+	case errors.Is(err, security.ErrLogin):
+		return nil, status.Error(codes.Unauthenticated, err.Error())
+	case err != nil:
+		return nil, status.Error(codes.Unavailable, err.Error())
+	default:
+		return &who, nil
+	}
+}
+
+// session serves a client. If who is nil, that is an admin of the name that it gives.
+func (s *server) session(w wire, c *caller, who *security.Identity) error {
+	defer c.leave(s.link.loginTimeout)
 	return s.accept(w, func(r *remote, first *protocol.Envelope) (delivery, error) {
 		hello := first.GetSessionHello()
 		if err := checkVersion(hello.GetVersion()); err != nil {
 			return nil, err
 		}
-		session, err := s.open(security.Identity{User: hello.GetState().GetUser(), Role: security.Admin}, hello.GetState(), actor.NewPID(r.address, "client"))
+		if who == nil {
+			who = &security.Identity{User: hello.GetState().GetUser(), Role: security.Admin}
+		}
+		session, err := s.open(*who, hello.GetState(), actor.NewPID(r.address, "client"))
 		if err != nil {
 			return nil, err
 		}
+		c.enter(r.address)
 		return func(e *protocol.Envelope) {
-			// Whatever a client addresses, only its session hears it.
-			e.Target = session.Id
-			r.deliver(e)
+			// Whatever a client addresses, only its session hears it, and only what a client may say.
+			switch e.GetBody().(type) {
+			case *protocol.Envelope_Submit, *protocol.Envelope_Cancel, *protocol.Envelope_Close:
+				e.Target, e.Sender = session.Id, "client"
+				r.deliver(e)
+			}
 		}, nil
 	})
 }

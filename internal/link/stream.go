@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/oribi-db/oribi/internal/protocol"
@@ -36,6 +35,8 @@ type Stream struct {
 	ctx  context.Context
 	end  context.CancelCauseFunc
 	wake chan struct{}
+	// goodbye is set once this side has said it.
+	goodbye atomic.Pointer[protocol.Goodbye]
 
 	mu     sync.Mutex
 	queue  []*protocol.Frame
@@ -64,6 +65,9 @@ func (s *Stream) Send(target, sender string, message proto.Message) {
 		return
 	}
 	s.push(frame)
+	if goodbye, ok := message.(*protocol.Goodbye); ok {
+		s.goodbye.CompareAndSwap(nil, goodbye)
+	}
 }
 
 // Check reports why a message could not be sent, so that its sender can fail
@@ -127,7 +131,13 @@ func (s *Stream) run(w wire, lease time.Duration, deliver func(*protocol.Envelop
 				s.Close(err)
 				return
 			}
-			heard.Store(true)
+			if goodbye := envelope.GetGoodbye(); goodbye != nil {
+				s.Close(errors.New(goodbye.GetReason()))
+			}
+			// After a Goodbye, talk no longer keeps the stream open.
+			if s.goodbye.Load() == nil {
+				heard.Store(true)
+			}
 			delivering.Lock()
 			if s.Err() == nil && envelope.GetBody() != nil {
 				deliver(envelope)
@@ -146,7 +156,7 @@ func receive(w wire) (*protocol.Envelope, error) {
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("the other side hung up")
 	case err != nil:
-		return nil, errors.New(status.Convert(err).Message())
+		return nil, plain(err)
 	}
 	return decode(frame)
 }
@@ -185,6 +195,9 @@ func (s *Stream) beat(lease time.Duration, heard *atomic.Bool) {
 		if heard.Swap(false) {
 			missed = -1
 		}
+	}
+	if goodbye := s.goodbye.Load(); goodbye != nil {
+		s.Close(errors.New(goodbye.GetReason()))
 	}
 	s.Close(fmt.Errorf("no word for %s", lease))
 }

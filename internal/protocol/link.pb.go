@@ -77,6 +77,7 @@ type Envelope struct {
 	//	*Envelope_PeerHello
 	//	*Envelope_SessionHello
 	//	*Envelope_Welcome
+	//	*Envelope_Goodbye
 	//	*Envelope_Submit
 	//	*Envelope_Cancel
 	//	*Envelope_Close
@@ -173,6 +174,15 @@ func (x *Envelope) GetWelcome() *Welcome {
 	if x != nil {
 		if x, ok := x.Body.(*Envelope_Welcome); ok {
 			return x.Welcome
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetGoodbye() *Goodbye {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Goodbye); ok {
+			return x.Goodbye
 		}
 	}
 	return nil
@@ -356,6 +366,10 @@ type Envelope_Welcome struct {
 	Welcome *Welcome `protobuf:"bytes,5,opt,name=welcome,proto3,oneof"`
 }
 
+type Envelope_Goodbye struct {
+	Goodbye *Goodbye `protobuf:"bytes,6,opt,name=goodbye,proto3,oneof"`
+}
+
 type Envelope_Submit struct {
 	Submit *Submit `protobuf:"bytes,10,opt,name=submit,proto3,oneof"`
 }
@@ -433,6 +447,8 @@ func (*Envelope_PeerHello) isEnvelope_Body() {}
 func (*Envelope_SessionHello) isEnvelope_Body() {}
 
 func (*Envelope_Welcome) isEnvelope_Body() {}
+
+func (*Envelope_Goodbye) isEnvelope_Body() {}
 
 func (*Envelope_Submit) isEnvelope_Body() {}
 
@@ -628,6 +644,52 @@ func (x *Welcome) GetLeaseMillis() int64 {
 	return 0
 }
 
+// Goodbye asks the other side to hang up, which it does having delivered every
+// earlier message. If it has not within a lease, the sender does.
+type Goodbye struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Goodbye) Reset() {
+	*x = Goodbye{}
+	mi := &file_link_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Goodbye) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Goodbye) ProtoMessage() {}
+
+func (x *Goodbye) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Goodbye.ProtoReflect.Descriptor instead.
+func (*Goodbye) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Goodbye) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 var File_link_proto protoreflect.FileDescriptor
 
 const file_link_proto_rawDesc = "" +
@@ -635,14 +697,15 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"link.proto\x12\x05oribi\x1a\fclient.proto\x1a\rcontrol.proto\x1a\rinspect.proto\"#\n" +
 	"\x05Frame\x12\x1a\n" +
-	"\benvelope\x18\x01 \x01(\fR\benvelope\"\xc1\t\n" +
+	"\benvelope\x18\x01 \x01(\fR\benvelope\"\xed\t\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x121\n" +
 	"\n" +
 	"peer_hello\x18\x03 \x01(\v2\x10.oribi.PeerHelloH\x00R\tpeerHello\x12:\n" +
 	"\rsession_hello\x18\x04 \x01(\v2\x13.oribi.SessionHelloH\x00R\fsessionHello\x12*\n" +
-	"\awelcome\x18\x05 \x01(\v2\x0e.oribi.WelcomeH\x00R\awelcome\x12'\n" +
+	"\awelcome\x18\x05 \x01(\v2\x0e.oribi.WelcomeH\x00R\awelcome\x12*\n" +
+	"\agoodbye\x18\x06 \x01(\v2\x0e.oribi.GoodbyeH\x00R\agoodbye\x12'\n" +
 	"\x06submit\x18\n" +
 	" \x01(\v2\r.oribi.SubmitH\x00R\x06submit\x12'\n" +
 	"\x06cancel\x18\v \x01(\v2\r.oribi.CancelH\x00R\x06cancel\x12$\n" +
@@ -673,7 +736,9 @@ const file_link_proto_rawDesc = "" +
 	"\x05state\x18\x02 \x01(\v2\x13.oribi.SessionStateR\x05state\"@\n" +
 	"\aWelcome\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12!\n" +
-	"\flease_millis\x18\x02 \x01(\x03R\vleaseMillis2Y\n" +
+	"\flease_millis\x18\x02 \x01(\x03R\vleaseMillis\"!\n" +
+	"\aGoodbye\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason2Y\n" +
 	"\x04Link\x12&\n" +
 	"\x04Peer\x12\f.oribi.Frame\x1a\f.oribi.Frame(\x010\x01\x12)\n" +
 	"\aSession\x12\f.oribi.Frame\x1a\f.oribi.Frame(\x010\x01B-Z+github.com/oribi-db/oribi/internal/protocolb\x06proto3"
@@ -690,65 +755,67 @@ func file_link_proto_rawDescGZIP() []byte {
 	return file_link_proto_rawDescData
 }
 
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_link_proto_goTypes = []any{
 	(*Frame)(nil),            // 0: oribi.Frame
 	(*Envelope)(nil),         // 1: oribi.Envelope
 	(*PeerHello)(nil),        // 2: oribi.PeerHello
 	(*SessionHello)(nil),     // 3: oribi.SessionHello
 	(*Welcome)(nil),          // 4: oribi.Welcome
-	(*Submit)(nil),           // 5: oribi.Submit
-	(*Cancel)(nil),           // 6: oribi.Cancel
-	(*Close)(nil),            // 7: oribi.Close
-	(*Described)(nil),        // 8: oribi.Described
-	(*Progress)(nil),         // 9: oribi.Progress
-	(*Finished)(nil),         // 10: oribi.Finished
-	(*StartInstance)(nil),    // 11: oribi.StartInstance
-	(*CancelInstance)(nil),   // 12: oribi.CancelInstance
-	(*InstanceProgress)(nil), // 13: oribi.InstanceProgress
-	(*InstanceEnded)(nil),    // 14: oribi.InstanceEnded
-	(*ReleaseStatement)(nil), // 15: oribi.ReleaseStatement
-	(*RequestTicket)(nil),    // 16: oribi.RequestTicket
-	(*ReleaseTicket)(nil),    // 17: oribi.ReleaseTicket
-	(*TicketStatus)(nil),     // 18: oribi.TicketStatus
-	(*Inspect)(nil),          // 19: oribi.Inspect
-	(*Inspection)(nil),       // 20: oribi.Inspection
-	(*Shutdown)(nil),         // 21: oribi.Shutdown
-	(*ShutdownStatus)(nil),   // 22: oribi.ShutdownStatus
-	(*SessionState)(nil),     // 23: oribi.SessionState
+	(*Goodbye)(nil),          // 5: oribi.Goodbye
+	(*Submit)(nil),           // 6: oribi.Submit
+	(*Cancel)(nil),           // 7: oribi.Cancel
+	(*Close)(nil),            // 8: oribi.Close
+	(*Described)(nil),        // 9: oribi.Described
+	(*Progress)(nil),         // 10: oribi.Progress
+	(*Finished)(nil),         // 11: oribi.Finished
+	(*StartInstance)(nil),    // 12: oribi.StartInstance
+	(*CancelInstance)(nil),   // 13: oribi.CancelInstance
+	(*InstanceProgress)(nil), // 14: oribi.InstanceProgress
+	(*InstanceEnded)(nil),    // 15: oribi.InstanceEnded
+	(*ReleaseStatement)(nil), // 16: oribi.ReleaseStatement
+	(*RequestTicket)(nil),    // 17: oribi.RequestTicket
+	(*ReleaseTicket)(nil),    // 18: oribi.ReleaseTicket
+	(*TicketStatus)(nil),     // 19: oribi.TicketStatus
+	(*Inspect)(nil),          // 20: oribi.Inspect
+	(*Inspection)(nil),       // 21: oribi.Inspection
+	(*Shutdown)(nil),         // 22: oribi.Shutdown
+	(*ShutdownStatus)(nil),   // 23: oribi.ShutdownStatus
+	(*SessionState)(nil),     // 24: oribi.SessionState
 }
 var file_link_proto_depIdxs = []int32{
 	2,  // 0: oribi.Envelope.peer_hello:type_name -> oribi.PeerHello
 	3,  // 1: oribi.Envelope.session_hello:type_name -> oribi.SessionHello
 	4,  // 2: oribi.Envelope.welcome:type_name -> oribi.Welcome
-	5,  // 3: oribi.Envelope.submit:type_name -> oribi.Submit
-	6,  // 4: oribi.Envelope.cancel:type_name -> oribi.Cancel
-	7,  // 5: oribi.Envelope.close:type_name -> oribi.Close
-	8,  // 6: oribi.Envelope.described:type_name -> oribi.Described
-	9,  // 7: oribi.Envelope.progress:type_name -> oribi.Progress
-	10, // 8: oribi.Envelope.finished:type_name -> oribi.Finished
-	11, // 9: oribi.Envelope.start_instance:type_name -> oribi.StartInstance
-	12, // 10: oribi.Envelope.cancel_instance:type_name -> oribi.CancelInstance
-	13, // 11: oribi.Envelope.instance_progress:type_name -> oribi.InstanceProgress
-	14, // 12: oribi.Envelope.instance_ended:type_name -> oribi.InstanceEnded
-	15, // 13: oribi.Envelope.release_statement:type_name -> oribi.ReleaseStatement
-	16, // 14: oribi.Envelope.request_ticket:type_name -> oribi.RequestTicket
-	17, // 15: oribi.Envelope.release_ticket:type_name -> oribi.ReleaseTicket
-	18, // 16: oribi.Envelope.ticket_status:type_name -> oribi.TicketStatus
-	19, // 17: oribi.Envelope.inspect:type_name -> oribi.Inspect
-	20, // 18: oribi.Envelope.inspection:type_name -> oribi.Inspection
-	21, // 19: oribi.Envelope.shutdown:type_name -> oribi.Shutdown
-	22, // 20: oribi.Envelope.shutdown_status:type_name -> oribi.ShutdownStatus
-	23, // 21: oribi.SessionHello.state:type_name -> oribi.SessionState
-	0,  // 22: oribi.Link.Peer:input_type -> oribi.Frame
-	0,  // 23: oribi.Link.Session:input_type -> oribi.Frame
-	0,  // 24: oribi.Link.Peer:output_type -> oribi.Frame
-	0,  // 25: oribi.Link.Session:output_type -> oribi.Frame
-	24, // [24:26] is the sub-list for method output_type
-	22, // [22:24] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	5,  // 3: oribi.Envelope.goodbye:type_name -> oribi.Goodbye
+	6,  // 4: oribi.Envelope.submit:type_name -> oribi.Submit
+	7,  // 5: oribi.Envelope.cancel:type_name -> oribi.Cancel
+	8,  // 6: oribi.Envelope.close:type_name -> oribi.Close
+	9,  // 7: oribi.Envelope.described:type_name -> oribi.Described
+	10, // 8: oribi.Envelope.progress:type_name -> oribi.Progress
+	11, // 9: oribi.Envelope.finished:type_name -> oribi.Finished
+	12, // 10: oribi.Envelope.start_instance:type_name -> oribi.StartInstance
+	13, // 11: oribi.Envelope.cancel_instance:type_name -> oribi.CancelInstance
+	14, // 12: oribi.Envelope.instance_progress:type_name -> oribi.InstanceProgress
+	15, // 13: oribi.Envelope.instance_ended:type_name -> oribi.InstanceEnded
+	16, // 14: oribi.Envelope.release_statement:type_name -> oribi.ReleaseStatement
+	17, // 15: oribi.Envelope.request_ticket:type_name -> oribi.RequestTicket
+	18, // 16: oribi.Envelope.release_ticket:type_name -> oribi.ReleaseTicket
+	19, // 17: oribi.Envelope.ticket_status:type_name -> oribi.TicketStatus
+	20, // 18: oribi.Envelope.inspect:type_name -> oribi.Inspect
+	21, // 19: oribi.Envelope.inspection:type_name -> oribi.Inspection
+	22, // 20: oribi.Envelope.shutdown:type_name -> oribi.Shutdown
+	23, // 21: oribi.Envelope.shutdown_status:type_name -> oribi.ShutdownStatus
+	24, // 22: oribi.SessionHello.state:type_name -> oribi.SessionState
+	0,  // 23: oribi.Link.Peer:input_type -> oribi.Frame
+	0,  // 24: oribi.Link.Session:input_type -> oribi.Frame
+	0,  // 25: oribi.Link.Peer:output_type -> oribi.Frame
+	0,  // 26: oribi.Link.Session:output_type -> oribi.Frame
+	25, // [25:27] is the sub-list for method output_type
+	23, // [23:25] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -763,6 +830,7 @@ func file_link_proto_init() {
 		(*Envelope_PeerHello)(nil),
 		(*Envelope_SessionHello)(nil),
 		(*Envelope_Welcome)(nil),
+		(*Envelope_Goodbye)(nil),
 		(*Envelope_Submit)(nil),
 		(*Envelope_Cancel)(nil),
 		(*Envelope_Close)(nil),
@@ -788,7 +856,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -31,9 +31,12 @@ const (
 // answers come back on it, so a client need not be reachable.
 type LinkClient interface {
 	// Peer joins two nodes. Its first frames are a PeerHello and a Welcome.
+	// Under TLS, the dialer needs a node's certificate.
 	Peer(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Frame, Frame], error)
 	// Session joins a client with its session actor, and with no other. Its
-	// first frames are a SessionHello and a Welcome.
+	// first frames are a SessionHello and a Welcome. A connection has one
+	// session. If the node has users, the call's metadata must have
+	// oribi-user-bin and oribi-password-bin.
 	Session(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Frame, Frame], error)
 }
 
@@ -79,9 +82,12 @@ type Link_SessionClient = grpc.BidiStreamingClient[Frame, Frame]
 // answers come back on it, so a client need not be reachable.
 type LinkServer interface {
 	// Peer joins two nodes. Its first frames are a PeerHello and a Welcome.
+	// Under TLS, the dialer needs a node's certificate.
 	Peer(grpc.BidiStreamingServer[Frame, Frame]) error
 	// Session joins a client with its session actor, and with no other. Its
-	// first frames are a SessionHello and a Welcome.
+	// first frames are a SessionHello and a Welcome. A connection has one
+	// session. If the node has users, the call's metadata must have
+	// oribi-user-bin and oribi-password-bin.
 	Session(grpc.BidiStreamingServer[Frame, Frame]) error
 	mustEmbedUnimplementedLinkServer()
 }

@@ -2,8 +2,9 @@
 package security
 
 import (
-	"context"
-	"net"
+	"fmt"
+	"slices"
+	"strings"
 )
 
 // Role says what a user may do. Each includes those before it.
@@ -16,6 +17,18 @@ const (
 	Admin
 )
 
+var roleNames = []string{"none", Reader: "reader", Writer: "writer", Admin: "admin"}
+
+func (r Role) String() string { return roleNames[r] }
+
+// ParseRole returns the role of a name.
+func ParseRole(name string) (Role, error) {
+	if i := slices.Index(roleNames, strings.ToLower(name)); i > 0 {
+		return Role(i), nil
+	}
+	return 0, fmt.Errorf("the role %q is not reader, writer or admin", name)
+}
+
 // Identity is a user who has been let in.
 type Identity struct {
 	User string
@@ -24,20 +37,3 @@ type Identity struct {
 
 // Sees reports whether the user may see and cancel the statements of owner.
 func (i Identity) Sees(owner string) bool { return i.Role == Admin || i.User == owner }
-
-// Guard applies a node's security settings.
-type Guard struct{}
-
-// RequiresPassword reports whether the node has users. If not, every client is an admin.
-func (g *Guard) RequiresPassword() bool { return false }
-
-// Authenticate checks a user's password.
-func (g *Guard) Authenticate(_ context.Context, user, _ string) (Identity, error) {
-	return Identity{User: user, Role: Admin}, nil
-}
-
-// Encrypts reports whether Protect adds TLS.
-func (g *Guard) Encrypts() bool { return false }
-
-// Protect puts a client port behind TLS, if that is on, and the limit on connections.
-func (g *Guard) Protect(port net.Listener) net.Listener { return port }

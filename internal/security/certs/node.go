@@ -1,0 +1,197 @@
+// Package certs makes and reads a cluster's certificates and keys. It is not API.
+//
+// Nodes know each other not by address but by one name, NodeName, in a
+// certificate from the cluster's authority. So a node may move, and an
+// authority that also signs other certificates makes no nodes by accident.
+package certs
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// NodeName is the DNS name that makes a certificate a node's.
+const NodeName = "node.oribi.internal"
+
+// The files of a node's directory.
+const (
+	// AuthorityFile is also what clients check a node against.
+	AuthorityFile = "ca.crt"
+	gossipKeyFile = "gossip.key"
+	// These have a .crt and a .key. The second is optional, and is shown to clients in place of the first.
+	nodePair, publicPair = "node", "public"
+)
+
+const gossipKeyBytes = 32
+
+// Node is one node's certificates and keys.
+type Node struct {
+	GossipKey []byte
+	// Files are the paths that were read, which may be links to other directories.
+	Files []string
+
+	authority   *x509.CertPool
+	own, public tls.Certificate
+}
+
+// Load reads a node's directory, and makes sure that other nodes would accept it.
+func Load(dir string) (n *Node, err error) {
+	n = &Node{}
+	for _, name := range []string{AuthorityFile, gossipKeyFile, nodePair + ".crt", nodePair + ".key", publicPair + ".crt", publicPair + ".key"} {
+		n.Files = append(n.Files, filepath.Join(dir, name))
+	}
+	if n.own, err = loadPair(dir, nodePair); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf(`%w; name the directory that "oribi certs" made for this host`, err)
+	} else if err != nil {
+		return nil, err
+	}
+	if n.authority, err = loadPool(filepath.Join(dir, AuthorityFile)); err != nil {
+		return nil, err
+	}
+	if err := n.verifyOwn(); err != nil {
+		return nil, fmt.Errorf("other nodes would refuse %s.crt: %w", filepath.Join(dir, nodePair), err)
+	}
+	if _, err := os.Lstat(filepath.Join(dir, publicPair+".crt")); errors.Is(err, fs.ErrNotExist) {
+		n.public = n.own
+	} else if n.public, err = loadPair(dir, publicPair); err != nil {
+		return nil, err
+	}
+	if n.GossipKey, err = loadGossipKey(dir); err != nil {
+		return nil, err
+	}
+	return n, nil
+}
+
+func loadPool(path string) (*x509.CertPool, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s has no PEM certificate", path)
+	}
+	return pool, nil
+}
+
+// ClientTLS returns a client's settings, which check a server against the
+// certificates in a file or, if the path is empty, the system's.
+func ClientTLS(path string) (config *tls.Config, err error) {
+	config = &tls.Config{MinVersion: tls.VersionTLS12}
+	if path != "" {
+		if config.RootCAs, err = loadPool(path); err != nil {
+			return nil, err
+		}
+	}
+	return config, nil
+}
+
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	return []byte(strings.TrimPrefix(string(data), "\ufeff")), err
+}
+
+// readSecret allows a file that its group can read, as mounted secrets often are.
+func readSecret(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o007 != 0 {
+		return nil, fmt.Errorf("%s is a secret, but is open to all users; chmod o= closes it", path)
+	}
+	return readText(path)
+}
+
+func loadPair(dir, name string) (tls.Certificate, error) {
+	path := filepath.Join(dir, name)
+	certificate, err := readText(path + ".crt")
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := readSecret(path + ".key")
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return pair, fmt.Errorf("%s.crt and %s.key: %w", path, name, err)
+	}
+	return pair, nil
+}
+
+func loadGossipKey(dir string) ([]byte, error) {
+	path := filepath.Join(dir, gossipKeyFile)
+	text, err := readSecret(path)
+	if err != nil {
+		return nil, err
+	}
+	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(string(text)))
+	if err != nil || len(key) != gossipKeyBytes {
+		return nil, fmt.Errorf("%s does not have %d bytes in base64", path, gossipKeyBytes)
+	}
+	return key, nil
+}
+
+func (n *Node) verifyOwn() error {
+	options := x509.VerifyOptions{DNSName: NodeName, Roots: n.authority, Intermediates: x509.NewCertPool()}
+	for _, der := range n.own.Certificate[1:] {
+		intermediate, err := x509.ParseCertificate(der)
+		if err != nil {
+			return err
+		}
+		options.Intermediates.AddCert(intermediate)
+	}
+	for _, usage := range []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} {
+		options.KeyUsages = []x509.ExtKeyUsage{usage}
+		if _, err := n.own.Leaf.Verify(options); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Expiry returns when the first of the node's certificates runs out.
+func (n *Node) Expiry() time.Time {
+	if n.public.Leaf.NotAfter.Before(n.own.Leaf.NotAfter) {
+		return n.public.Leaf.NotAfter
+	}
+	return n.own.Leaf.NotAfter
+}
+
+// ForClients returns the server's settings for a port that only clients use.
+func (n *Node) ForClients() *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{n.public}}
+}
+
+// ForLink returns the server's settings for the port that clients and nodes
+// share. Whoever asks for NodeName must show a certificate; see IsNode.
+func (n *Node) ForLink() *tls.Config {
+	forNodes := &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{n.own},
+		ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: n.authority,
+	}
+	config := n.ForClients()
+	forClients := n.ForClients()
+	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if hello.ServerName == NodeName {
+			return forNodes, nil
+		}
+		return forClients, nil
+	}
+	return config
+}
+
+// ToNodes returns the settings with which to dial another node.
+func (n *Node) ToNodes() *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{n.own}, RootCAs: n.authority, ServerName: NodeName}
+}
+
+// IsNode reports whether a connection that was accepted under ForLink comes from a node.
+func IsNode(state tls.ConnectionState) bool {
+	return len(state.VerifiedChains) > 0 && state.VerifiedChains[0][0].VerifyHostname(NodeName) == nil
+}
