@@ -1,0 +1,244 @@
+package hdfs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/oribi-db/oribi/integration/servers"
+	"github.com/oribi-db/oribi/internal/storage"
+	"github.com/oribi-db/oribi/internal/storage/storagetest"
+)
+
+const (
+	fsShell = "org.apache.hadoop.fs.FsShell"
+	ecAdmin = "org.apache.hadoop.hdfs.tools.ECAdmin"
+)
+
+// site is a new directory of a real HDFS, as the first DataNode's host sees it.
+type site struct {
+	*testing.T
+	*servers.HDFS
+	fsys storage.FileSystem
+	dir  string
+}
+
+func newSite(t *testing.T, server *servers.HDFS) site {
+	t.Helper()
+	s := site{t, server, New(Config{Host: servers.DataNodeHosts[0], ConfDir: server.ConfDir}), server.Dir()}
+	s.want(s.fsys.MakeDir(t.Context(), s.dir), nil)
+	return s
+}
+
+func (s site) want(err, want error) {
+	s.Helper()
+	if !errors.Is(err, want) {
+		s.Fatalf("got the error %v, want %v", err, want)
+	}
+}
+
+func (s site) path(rel string) string { return storage.Join(s.dir, rel) }
+
+// write makes a file of random bytes, and opens it.
+func (s site) write(rel string, size int) (storage.File, []byte) {
+	s.Helper()
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(data)
+	s.want(s.fsys.Create(s.Context(), s.path(rel), data), nil)
+	f, err := s.fsys.Open(s.Context(), s.path(rel))
+	s.want(err, nil)
+	return f, data
+}
+
+// reads checks all of a file, and returns how much of it came from this host.
+func (s site) reads(f storage.File, want []byte) int64 {
+	s.Helper()
+	got := make([]byte, len(want))
+	_, from, err := f.(storage.ReplicaReader).ReadReplicas(s.Context(), got, 0)
+	if err != nil || !bytes.Equal(got, want) {
+		s.Fatalf("%s does not read back: %v", f.Info().Name, err)
+	}
+	return from.Local
+}
+
+func (s site) tool(class string, args ...string) string {
+	s.Helper()
+	out, err := s.Tool(s.Context(), class, args...)
+	s.want(err, nil)
+	return out
+}
+
+func TestRealHDFS(t *testing.T) {
+	server := servers.NeedHDFS(t)
+	t.Run("contract", func(t *testing.T) {
+		storagetest.Contract(t, func(t *testing.T) (storage.FileSystem, string) {
+			s := newSite(t, server)
+			return s.fsys, s.dir
+		})
+	})
+	for name, test := range map[string]func(site){
+		"any range reads right, from many threads": randomRanges,
+		"a read takes the local replica":           localReplica,
+		"an open file is of one version":           oneVersion,
+		"any name survives URLs and paging":        oddNames,
+		"a cancelled write leaves nothing":         cancelledWrite,
+		"what could not be published is refused":   refusedEarly,
+		"an erasure-coded file is read":            erasureCoded,
+	} {
+		t.Run(name, func(t *testing.T) { test(newSite(t, server)) })
+	}
+}
+
+func randomRanges(s site) {
+	f, data := s.write("f", 3*servers.HDFSBlockSize+777)
+	var threads sync.WaitGroup
+	for seed := range uint64(8) {
+		threads.Go(func() {
+			random := rand.New(rand.NewPCG(seed, 0))
+			for range 25 {
+				offset, got := random.IntN(len(data)+100), make([]byte, random.IntN(1<<random.IntN(21)))
+				n, err := f.ReadAt(got, int64(offset))
+				want := data[min(offset, len(data)):min(offset+len(got), len(data))]
+				if !bytes.Equal(got[:n], want) || (err == io.EOF) != (n < len(got)) || n == len(got) && err != nil {
+					s.Errorf("%d bytes at %d: got %d and %v, want %d", len(got), offset, n, err, len(want))
+				}
+			}
+		})
+	}
+	threads.Wait()
+	empty, _ := s.write("empty", 0)
+	_, err := empty.ReadAt(make([]byte, 1), 0)
+	s.want(err, io.EOF)
+}
+
+func localReplica(s site) {
+	f, data := s.write("f", 12*servers.HDFSBlockSize+1)
+	for _, host := range servers.DataNodeHosts {
+		fsys := New(Config{Host: host, ConfDir: s.ConfDir})
+		blocks, err := storage.BlocksOf(s.Context(), fsys, s.path("f"), f.Info().Version)
+		s.want(err, nil)
+		var held int64
+		for i, b := range blocks {
+			if b.Offset != int64(i*servers.HDFSBlockSize) || len(b.Replicas) == 0 {
+				s.Fatalf("block %d is %+v", i, b)
+			}
+			if slices.Contains(b.Replicas, storage.Replica{Host: host, IP: host}) {
+				held += b.Length
+			}
+		}
+		f, err := fsys.Open(s.Context(), s.path("f"))
+		s.want(err, nil)
+		if local := s.reads(f, data); len(blocks) != 13 || local != held {
+			s.Errorf("%s holds %d bytes of %d blocks, and read %d locally", host, held, len(blocks), local)
+		}
+	}
+}
+
+func oneVersion(s site) {
+	moved, data := s.write("moved", 1000)
+	s.want(s.fsys.Move(s.Context(), s.path("moved"), moved.Info().Version, s.path("retired/moved")), nil)
+	s.write("moved", 1001)
+	s.reads(moved, data)
+
+	replaced, _ := s.write("replaced", 1000)
+	s.want(s.fsys.Replace(s.Context(), s.path("replaced"), make([]byte, 1000)), nil)
+	_, err := replaced.ReadAt(make([]byte, 1), 0)
+	s.want(err, storage.ErrChanged)
+}
+
+func oddNames(s site) {
+	names := []string{"a b", "a+b", "a%20b", "a%2Fb", "k=%3A", "100%", "a;b", "a&op=DELETE", "a#b?c", `a\b`, "é", "日本", "{a,b}", "a\tb"}
+	for i := range 30 {
+		names = append(names, fmt.Sprint("+% ", i), fmt.Sprint("é", i))
+	}
+	for _, name := range names[14:] {
+		s.want(s.fsys.MakeDir(s.Context(), s.path(name)), nil)
+	}
+	for _, name := range names[:14] {
+		f, data := s.write(name+"/"+name, 10)
+		s.reads(f, data)
+	}
+	entries, err := s.fsys.List(s.Context(), s.dir)
+	s.want(err, nil)
+	if slices.Sort(names); !slices.EqualFunc(entries, names, func(e storage.Info, name string) bool { return e.Name == name }) {
+		s.Fatalf("the listing is %v, want %q", entries, names)
+	}
+	// Hadoop's own client must see the same names.
+	listing := s.tool(fsShell, "-ls", "-C", "-R", s.dir)
+	for _, name := range []string{"a b", "a+b", "a%20b", "k=%3A", "a;b", "日本"} {
+		if !strings.Contains(listing, s.path(name+"/"+name)+"\n") {
+			s.Errorf("Hadoop does not list %q in\n%s", name, listing)
+		}
+	}
+}
+
+func cancelledWrite(s site) {
+	ctx, cancel := context.WithCancel(s.Context())
+	w, err := s.fsys.Stage(ctx, s.path("_staging"), s.path("f"))
+	s.want(err, nil)
+	_, err = w.Write(make([]byte, 2*servers.HDFSBlockSize))
+	s.want(err, nil)
+	cancel()
+	_, err = w.Finish()
+	s.want(err, context.Canceled)
+	w.Discard()
+	if entries, err := s.fsys.List(s.Context(), s.path("_staging")); err != nil || len(entries) > 0 {
+		s.Fatalf("%v are left (%v)", entries, err)
+	}
+}
+
+func refusedEarly(s site) {
+	s.write("file", 1)
+	for target, want := range map[string]string{
+		s.path(strings.Repeat("x", 256) + "/f"): "longer than 255 bytes",
+		s.path("a:b/f"):                         "without a colon",
+		s.path("file/f"):                        "not a directory",
+		s.path("file/d/f"):                      "not a directory",
+		"hdfs://127.0.0.1:1/f":                  "another HDFS",
+	} {
+		if _, err := s.fsys.Stage(s.Context(), s.path("_staging"), target); err == nil || !strings.Contains(err.Error(), want) {
+			s.Errorf("%s: got %v, want %q", target, err, want)
+		}
+	}
+	s.Setenv("HADOOP_USER_NAME", "guest")
+	guest := New(Config{ConfDir: s.ConfDir})
+	s.want(guest.CheckMove(s.Context(), s.path("a"), s.path("b")), fs.ErrPermission)
+	err := guest.Create(s.Context(), s.path("f"), []byte("x"))
+	s.want(err, fs.ErrPermission)
+	s.want(err, storage.ErrNotWritten)
+}
+
+func erasureCoded(s site) {
+	s.tool(ecAdmin, "-enablePolicy", "-policy", "XOR-2-1-1024k")
+	s.tool(ecAdmin, "-setPolicy", "-path", s.dir, "-policy", "XOR-2-1-1024k")
+	s.fsys.(*fileSystem).clusters.Values()[0].forFiles.Set("blocksize", fmt.Sprint(1<<20)) // a block must hold a cell
+	f, data := s.write("f", 3<<20+5)
+	s.reads(f, data)
+	if blocks, err := storage.BlocksOf(s.Context(), s.fsys, s.path("f"), f.Info().Version); err != nil || blocks != nil {
+		s.Fatalf("it has the blocks %v (%v), though no host holds them", blocks, err)
+	}
+}
+
+func TestSuspectIsTriedLastForAWhile(t *testing.T) {
+	now := time.Unix(0, 0)
+	d := newDataNodes("b.example", func() time.Time { return now })
+	far, local, cached := dataNode{Host: "a"}, dataNode{Host: "B.example"}, dataNode{Host: "c"}
+	b := &block{Replicas: []dataNode{far, local, cached}, Cached: []dataNode{cached}}
+	d.suspect(local)
+	if got := d.inOrder(b); !slices.Equal(got, []dataNode{cached, far, local}) {
+		t.Errorf("after a failure the order is %v", got)
+	}
+	now = now.Add(suspicion)
+	if got := d.inOrder(b); !slices.Equal(got, []dataNode{local, cached, far}) {
+		t.Errorf("later the order is %v", got)
+	}
+}
