@@ -24,6 +24,7 @@ func (co *coordinator) frontend(self *actor.PID) frontend.Env {
 		Executor:  co.Executor,
 		Guard:     co.Guard,
 		Settings:  &co.Settings,
+		Peers:     co.System,
 		Self:      co.self,
 		Members:   co.Gossip.Snapshot(),
 		Query: func(ctx context.Context, sql string) ([][]types.Value, error) {

@@ -29,6 +29,7 @@ import (
 type coordinator struct {
 	*System
 	request frontend.Request
+	pid     *actor.PID
 	handle  uint64
 	rows    *result.Buffer
 	reply   func(message any)
@@ -39,9 +40,10 @@ type coordinator struct {
 	progress  *protocol.Progress
 	attempt   *attempt
 	retries   retries
-	lost      []string // nodes that the statement has given up
-	setback   string   // the latest reason to run something again
+	setback   string // the latest reason to run something again
+	idle      alarm
 	cancelled error
+	ended     bool // whether the inspector has been told so
 	finished  bool
 }
 
@@ -59,7 +61,7 @@ func (s *System) newCoordinator(who security.Identity, submit *protocol.Submit, 
 	_, _ = rand.Read(id[:]) // it never fails
 	request := frontend.Request{
 		ID: hex.EncodeToString(id[:]), SQL: string(submit.GetSql()), Key: submit.GetKey(),
-		Who: who, Session: submit.GetState(), Now: time.Now(),
+		Who: who, Session: submit.GetState(), Now: time.Now(), Resent: submit.GetResent(),
 	}
 	return &coordinator{
 		System: s, request: request, handle: submit.GetHandle(), rows: rows, reply: reply,
@@ -77,27 +79,40 @@ func (co *coordinator) Receive(c actor.Context) {
 	}
 	switch m := c.Message().(type) {
 	case *actor.Started:
+		co.pid = c.Self()
 		co.Metrics.running.Inc()
+		co.publish(co.info())
+		co.reply(co.progress) // it has the statement's id
 		co.startAttempt(c, false)
 	case news:
 		if m.attempt == co.attempt {
 			co.hear(c, m.message)
 		}
-	case *protocol.TicketStatus:
-		co.ticketChanged(c, m)
 	case runChild:
 		co.spawn(c, m.child)
 	case *link.Lost:
 		co.linkLost(c, m)
 	case cancelStatement:
-		if co.cancelled == nil {
-			co.cancelled = m.cause
-			co.attempt.work.cancel()
-			co.endAttempt(c, m.cause)
+		co.cancel(c, m.cause)
+	case checkIdle:
+		co.checkIdle(c)
+	case nodeDraining:
+		if a := co.attempt; a.scheduler != nil && !a.ending {
+			c.Send(a.scheduler, m)
 		}
+	case showProfile:
+		co.showProfile()
 	case *actor.Stopping:
 		co.finished = true
 		co.attempt.work.cancel()
+	}
+}
+
+func (co *coordinator) cancel(c actor.Context, cause error) {
+	if co.cancelled == nil {
+		co.cancelled = cause
+		co.attempt.work.cancel()
+		co.endAttempt(c, cause)
 	}
 }
 
@@ -125,6 +140,8 @@ func (co *coordinator) hear(c actor.Context, message any) {
 		co.conclude(c, m.outcome, errors.Join(co.attempt.err, m.err))
 	case failed:
 		co.endAttempt(c, m.err)
+	default:
+		co.hearAdmission(c, message)
 	}
 }
 
@@ -171,7 +188,8 @@ func (co *coordinator) prepared(c actor.Context, m prepareEnded) {
 	case a.ending:
 		co.settle(c)
 	default:
-		a.scheduler = co.spawn(c, &scheduler{System: co.System, prepared: a.prepared, lost: slices.Clone(co.lost), work: co.newWorker(a.report)})
+		co.checkIdle(c)
+		co.startScheduler(c)
 	}
 }
 
@@ -204,11 +222,9 @@ func (co *coordinator) spawn(c actor.Context, child actor.Actor) *actor.PID {
 func (co *coordinator) conclude(c actor.Context, outcome dml.Outcome, err error) {
 	a := co.attempt
 	a.close(c)
-	if a.scheduled != nil {
-		co.profile.Plan = a.scheduled.Summary()
-	}
+	co.recordPlan()
 	if err != nil && co.cancelled == nil {
-		if again, refresh := co.retries.decide(err); again {
+		if again, refresh := co.retries.decide(err); again || co.wantsMoreMemory(err) {
 			co.logger.Info("running a statement again", "statement", co.request.ID, "cause", err)
 			co.setBack("Retrying: " + err.Error())
 			co.startAttempt(c, refresh)
@@ -216,6 +232,12 @@ func (co *coordinator) conclude(c actor.Context, outcome dml.Outcome, err error)
 		}
 	}
 	co.finish(c, outcome, err)
+}
+
+func (co *coordinator) recordPlan() {
+	if s := co.attempt.scheduled; s != nil {
+		co.profile.Plan, co.profile.Operators = s.Summary(), profile.CleanOperators(s.Plan.Graph())
+	}
 }
 
 func (co *coordinator) setBack(reason string) {
@@ -245,22 +267,34 @@ func (co *coordinator) finish(c actor.Context, outcome dml.Outcome, err error) {
 	co.profile.Info["Query Status"] = status
 	co.profile.Mark("Finished")
 	co.Metrics.observe(co.profile.GetKind(), finished.GetError(), time.Since(co.request.Now))
-	co.logger.Debug("statement finished", "statement", co.request.ID, "status", status)
+	co.logger.Debug("statement finished", "statement", co.request.ID, "user", co.profile.GetUser(), "status", status)
 	if link.Check(finished) != nil {
 		finished.Profile = nil // the outcome matters more
 	}
 	co.finished = true
+	co.leavePool(c)
+	co.end(finished.GetError())
 	co.reply(finished)
 	c.Stop(c.Self())
+}
+
+// end tells the inspector the outcome. The profile is then no longer the coordinator's to change.
+func (co *coordinator) end(failure *protocol.Error) {
+	if !co.ended {
+		co.ended = true
+		info := co.info()
+		info.EndUnixMicros, info.Error, info.Profile = time.Now().UnixMicro(), failure, co.profile.Profile
+		co.publish(info)
+	}
 }
 
 // stopped follows the children's ends, so no instance can start after the release.
 func (co *coordinator) stopped(c actor.Context) {
 	co.attempt.close(c)
 	co.Metrics.running.Dec()
-	if co.timeLimit != nil {
-		co.timeLimit.Stop()
-	}
+	co.idle.clear()
+	co.end(&protocol.Error{Code: protocol.Error_OUTCOME_UNKNOWN, Message: "The statement was stopped before it had ended."})
+	co.leavePool(c)
 }
 
 // announce changes the statement's progress, and tells the client.
@@ -268,6 +302,7 @@ func (co *coordinator) announce(change func(*protocol.Progress)) {
 	next := proto.CloneOf(co.progress)
 	if change(next); !proto.Equal(next, co.progress) {
 		co.progress = next
+		co.publish(co.info())
 		co.reply(next)
 	}
 }

@@ -34,7 +34,7 @@ func (r *retries) decide(err error) (again, refresh bool) {
 	case instance.GetCause() == protocol.InstanceEnded_FILE_CHANGED:
 		r.refreshes++
 		return r.refreshes == 1, true
-	case errors.Is(err, stages.ErrReplan):
+	case errors.Is(err, stages.ErrReplan), errors.Is(err, stages.ErrNoExecutor):
 		r.replans++
 		return r.replans <= maxReruns, false
 	case errors.Is(err, dml.ErrRerun):
@@ -52,7 +52,7 @@ func codeOf(err error) protocol.Error_Code {
 	case errors.Is(err, errCancelled):
 		return protocol.Error_CANCELLED
 	case marked, errors.Is(err, dml.ErrRerun), errors.Is(err, scheduling.ErrNoBackends),
-		errors.Is(err, stages.ErrReplan), errors.Is(err, stages.ErrNoExecutor):
+		errors.Is(err, stages.ErrReplan), errors.Is(err, stages.ErrNoExecutor), errors.Is(err, stages.ErrDeadly):
 		return protocol.Error_RETRYABLE
 	}
 	return protocol.Error_PERMANENT

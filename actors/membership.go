@@ -23,6 +23,9 @@ type membership struct {
 // unreachable is a coordinator's complaint about a node that gossip may think alive.
 type unreachable struct{ member cluster.Member }
 
+// nodeDraining tells running statements to give a node no more work.
+type nodeDraining struct{ name string }
+
 func newMembership(s *System) *membership {
 	return &membership{System: s, snapshot: s.Gossip.Snapshot()}
 }
@@ -41,9 +44,17 @@ func (a *membership) Receive(c actor.Context) {
 				a.link.Drop(member.Address, member.BootID)
 			}
 		}
+		for _, member := range m.Members() {
+			if before, _ := a.snapshot.Member(member.Name); member.Draining && !before.Draining {
+				c.Send(a.inspector, nodeDraining{member.Name})
+			}
+		}
 		a.snapshot = m
 		a.publish()
 	case unreachable:
+		if !a.snapshot.Has(m.member) {
+			return // gossip knows already
+		}
 		a.logger.Warn("blacklisting a node that cannot be reached", "peer", m.member.Name)
 		a.blacklist.Add(m.member, time.Now())
 		a.publish()

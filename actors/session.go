@@ -3,6 +3,7 @@ package actors
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -21,12 +22,16 @@ const maxOpenStatements = 64
 // and has a coordinator for each statement.
 type session struct {
 	*System
-	who        security.Identity
-	client     *actor.PID
-	state      *protocol.SessionState // replaced, never changed
-	statements map[uint64]*openStatement
-	running    int
-	closing    bool
+	who               security.Identity
+	client            *actor.PID
+	state             *protocol.SessionState // replaced, never changed
+	statements        map[uint64]*openStatement
+	running           int
+	draining, closing bool
+
+	active    time.Time // when the client last asked for something, or a statement ended
+	idleLimit time.Duration
+	idle      alarm
 }
 
 type openStatement struct {
@@ -39,6 +44,9 @@ type reply struct{ message any }
 
 // openSession is a link.OpenSession.
 func (s *System) openSession(who security.Identity, state *protocol.SessionState, client *actor.PID) (*actor.PID, error) {
+	if s.Settings.ExecutorOnly {
+		return nil, fmt.Errorf("node %s is executor-only, and takes no clients", s.self.Name)
+	}
 	state, err := frontend.NewSession(context.Background(), s.Warehouse, state)
 	if err != nil {
 		return nil, err
@@ -60,12 +68,15 @@ func (s *session) Receive(c actor.Context) {
 	case *actor.Started:
 		s.Metrics.sessions.Inc()
 		c.Watch(s.client)
+		s.readIdleLimit()
+		s.rest(c)
 	case *protocol.Submit:
 		s.submit(c, m)
 	case *protocol.Cancel:
 		s.cancel(c, m.GetHandle())
 	case *protocol.Close:
 		s.close(c, m.GetHandle())
+		s.rest(c)
 	case reply:
 		if finished, ok := m.message.(*protocol.Finished); ok {
 			s.finished(finished)
@@ -73,15 +84,21 @@ func (s *session) Receive(c actor.Context) {
 		c.Send(s.client, m.message)
 	case *actor.Terminated:
 		s.running--
-		s.stopIfIdle(c)
+		s.rest(c)
+	case checkIdle:
+		s.checkIdle(c)
+	case drain:
+		s.draining = true
+		s.rest(c)
 	case *link.Lost:
 		// Cancelling lets each statement clear up in order, which stopping would not.
 		s.closing = true
 		s.closeAll(c)
-		s.stopIfIdle(c)
+		s.rest(c)
 	case *actor.Stopping:
 		s.closing = true
 		s.closeAll(c)
+		s.idle.clear()
 		s.Metrics.sessions.Dec()
 	}
 }
@@ -92,6 +109,8 @@ func (s *session) submit(c actor.Context, m *protocol.Submit) {
 	}
 	switch {
 	case s.closing: // the link is ending, and the client will try elsewhere
+	case s.draining:
+		c.Send(s.client, &protocol.Finished{Handle: m.GetHandle(), TurnedAway: true, Error: describeError(retryable{errStopping})})
 	case s.statements[m.GetHandle()] != nil:
 		refuse(protocol.Error_PERMANENT, "The statement's handle is in use.")
 	case len(s.statements) >= maxOpenStatements || s.running >= 2*maxOpenStatements: // closed ones take a moment to stop
@@ -102,7 +121,7 @@ func (s *session) submit(c actor.Context, m *protocol.Submit) {
 			refuse(protocol.Error_PERMANENT, profile.Clean(err.Error()))
 			return
 		}
-		self, rows := c.Self(), s.results.Open()
+		self, rows := c.Self(), s.results.Open(s.client.Address)
 		coordinator := s.newCoordinator(s.who, m, rows, func(message any) { s.send(self, reply{message}) })
 		s.statements[m.GetHandle()] = &openStatement{c.SpawnPrefix(s.props(coordinator), "statement"), rows}
 		s.running++
@@ -125,6 +144,7 @@ func (s *session) finished(m *protocol.Finished) {
 	}
 	if m.GetState() != nil {
 		s.state = m.GetState()
+		s.readIdleLimit()
 	}
 }
 
@@ -148,10 +168,24 @@ func (s *session) closeAll(c actor.Context) {
 	}
 }
 
-func (s *session) stopIfIdle(c actor.Context) {
-	if s.closing && s.running == 0 {
+// rest follows anything that may have left the session with nothing to do.
+func (s *session) rest(c actor.Context) {
+	s.active = time.Now()
+	switch {
+	case s.running > 0:
+	case s.closing:
 		c.Stop(c.Self())
+	case s.draining && len(s.statements) == 0:
+		s.hangUp(c, errStopping)
+	default:
+		s.checkIdle(c)
 	}
+}
+
+// hangUp ends the link, and so in turn the session.
+func (s *session) hangUp(c actor.Context, cause error) {
+	s.closing = true
+	c.Send(s.client, &protocol.Goodbye{Reason: cause.Error()})
 }
 
 // HandleFailure stops a statement that has met a bug. The session goes on.

@@ -4,6 +4,8 @@
 //	|- membership   gossip -> snapshot
 //	|- pools        the admission queues that the ring gives to this node
 //	|- executor     runs fragment instances for any coordinator
+//	|- inspector    tells any node of the statements that this one coordinates
+//	|- shutdown     drains the node
 //	|- janitor      finishes half-applied commits, clears dead statements' files
 //	`- session      one for each client
 //	   `- coordinator          one for each statement
@@ -82,9 +84,10 @@ type System struct {
 	// blacklisted is the membership actor's latest list of names.
 	blacklisted atomic.Pointer[[]string]
 	// hosting counts the statements that have instances or their output here.
-	hosting atomic.Int64
-	workers sync.WaitGroup
-	stopped chan struct{}
+	hosting          atomic.Int64
+	workers          sync.WaitGroup
+	inspector        *actor.PID
+	drained, stopped chan struct{}
 }
 
 // New returns a system with no actors yet. Its link is ready for the services
@@ -92,7 +95,8 @@ type System struct {
 func New(settings link.Config, logger *slog.Logger) *System {
 	// protoactor logs nothing that is not logged here with more to go on.
 	quiet := func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }
-	s := &System{actors: actor.NewActorSystem(actor.WithLoggerFactory(quiet)), logger: logger, stopped: make(chan struct{})}
+	s := &System{actors: actor.NewActorSystem(actor.WithLoggerFactory(quiet)), logger: logger}
+	s.drained, s.stopped = make(chan struct{}), make(chan struct{})
 	s.link = link.New(s.actors, settings)
 	return s
 }
@@ -103,6 +107,7 @@ func (s *System) Link() *link.Link { return s.link }
 // Start spawns the tree, and lets clients and other nodes reach it through server.
 func (s *System) Start(services Services, server *grpc.Server) error {
 	s.Services, s.self = services, services.Gossip.Self()
+	s.inspector = s.peer(s.self, inspectorName)
 	ready := make(chan struct{})
 	if _, err := s.actors.Root.SpawnNamed(s.props(&supervisor{System: s, ready: ready}), supervisorName); err != nil {
 		return err
@@ -183,13 +188,13 @@ type supervisor struct {
 	*System
 	ready    chan struct{}
 	stopping bool
-	sessions map[string]bool
+	sessions map[string]*actor.PID
 }
 
 // maxSessions bounds the clients of one node.
 const maxSessions = 4096
 
-var errStopping = errors.New("the node is shutting down")
+var errStopping = errors.New("Server is being shut down")
 
 type sessionRequest struct {
 	session *session
@@ -204,11 +209,13 @@ type sessionAnswer struct {
 func (n *supervisor) Receive(c actor.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
-		n.sessions = map[string]bool{}
+		n.sessions = map[string]*actor.PID{}
 		for name, child := range map[string]actor.Actor{
 			membershipName: newMembership(n.System),
 			poolsName:      newPools(n.System),
 			executorName:   newExecutor(n.System),
+			inspectorName:  newInspector(n.System),
+			shutdownName:   &shutdown{System: n.System},
 			"janitor":      newJanitor(n.System),
 		} {
 			_, _ = c.SpawnNamed(n.props(child), name) // the names are distinct
@@ -222,8 +229,13 @@ func (n *supervisor) Receive(c actor.Context) {
 			m.answer <- sessionAnswer{err: fmt.Errorf("the node has %d sessions, which is its limit", maxSessions)}
 		default:
 			pid := c.SpawnPrefix(n.props(m.session), "session")
-			n.sessions[pid.Id] = true
+			n.sessions[pid.Id] = pid
 			m.answer <- sessionAnswer{pid: pid}
+		}
+	case drain:
+		n.stopping = true
+		for _, session := range n.sessions {
+			c.Send(session, m)
 		}
 	case *actor.Terminated:
 		delete(n.sessions, m.Who.Id)

@@ -16,6 +16,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -122,7 +123,7 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 	old, state := c.current()
 	first := 0
 	if old != nil {
-		if old.Err() == nil {
+		if old.Err() == nil && !old.retired.Load() {
 			return old, nil
 		}
 		first = old.index + 1 // the node that was lost comes last
@@ -158,6 +159,8 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 type connection struct {
 	*link.Session
 	index int // into Client.addresses
+	// retired is set once the node, which is shutting down, takes no more statements.
+	retired atomic.Bool
 
 	mu     sync.Mutex
 	serial uint64

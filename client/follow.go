@@ -12,7 +12,7 @@ import (
 	"github.com/oribi-db/oribi/internal/types"
 )
 
-// maxSends bounds how many nodes one statement is sent to, in case it is what kills them.
+// maxSends bounds how many nodes one statement may lose, in case it is what kills them.
 const maxSends = 3
 
 // submission is a statement as sent to one node.
@@ -33,37 +33,59 @@ func (s *Statement) run(ctx context.Context, sent submission, state *protocol.Se
 	defer close(s.done)
 	defer close(s.progress)
 	defer s.cancel()
-	for sends := 1; ; sends++ {
+	var lost error // the latest node that fell silent, and may be running the statement still
+	for losses, refusals := 0, 0; ; {
 		f := follower{Statement: s, submission: sent}
 		s.err = f.follow(ctx)
 		sent.conn.closeInbox(sent.inbox)
-		if _, answered := errors.AsType[*Error](s.err); answered || s.err == nil {
+		_, answered := errors.AsType[*Error](s.err)
+		switch {
+		case f.finished.GetTurnedAway() && refusals < len(s.client.addresses):
+			refusals++
+			sent.conn.retired.Store(true)
+		case answered || s.err == nil:
+			s.err = s.doubt(ctx, s.err, lost)
 			return
+		default:
+			losses++
+			lost = fmt.Errorf("lost node %s: %w", sent.conn.Node, s.err)
+			if f.delivered {
+				lost = fmt.Errorf("%w; the result is incomplete", lost)
+			}
+			if s.err = s.unanswered(ctx, lost); f.delivered || losses == maxSends || ctx.Err() != nil {
+				return
+			}
+			sent.conn.Close(lost)
 		}
-		lost := fmt.Errorf("lost node %s: %w", sent.conn.Node, s.err)
-		if f.delivered {
-			s.err = s.unanswered(ctx, fmt.Errorf("%w; the result is incomplete", lost))
-			return
-		}
-		if sends == maxSends || ctx.Err() != nil {
-			s.err = s.unanswered(ctx, lost)
-			return
-		}
-		sent.conn.Close(lost)
 		conn, err := s.client.connect(ctx)
 		if err != nil {
-			s.err = s.unanswered(ctx, errors.Join(lost, err))
+			if lost != nil {
+				s.err = s.unanswered(ctx, errors.Join(lost, err))
+			}
 			return
 		}
-		s.request.State = state
+		s.request.State, s.request.Resent = state, true
 		sent = s.send(conn)
 	}
+}
+
+func (s *Statement) mayWrite() bool {
+	return s.kind != protocol.StatementKind_QUERY && s.kind != protocol.StatementKind_EXPLAIN
+}
+
+// doubt takes back a node's word that a statement has changed nothing, if a
+// node that was lost before it may yet commit. A permanent error would stop both.
+func (s *Statement) doubt(ctx context.Context, answer, lost error) error {
+	if failure, ok := errors.AsType[*Error](answer); ok && lost != nil && s.mayWrite() && (failure.Code == Retryable || failure.Code == Cancelled) {
+		return s.unanswered(ctx, errors.Join(lost, answer))
+	}
+	return answer
 }
 
 // unanswered returns the error of a statement whose node never said how it ended.
 func (s *Statement) unanswered(ctx context.Context, cause error) error {
 	switch {
-	case s.kind != protocol.StatementKind_QUERY && s.kind != protocol.StatementKind_EXPLAIN:
+	case s.mayWrite():
 		return &Error{Code: OutcomeUnknown, Message: "The statement may or may not have taken effect: " + cause.Error(), cause: cause}
 	case ctx.Err() != nil:
 		return cancelled(ctx)

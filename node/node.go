@@ -24,6 +24,7 @@ type Node struct {
 	// closers undo the steps of Start, and run in reverse.
 	closers []func() error
 	close   func() error
+	done    chan struct{}
 }
 
 // Start runs a node, which takes statements from the moment that Start
@@ -36,8 +37,9 @@ func start(ctx context.Context, settings config.Node, wrapStorage func(storage.F
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
-	n := &Node{}
+	n := &Node{done: make(chan struct{})}
 	n.close = sync.OnceValue(func() error {
+		defer close(n.done)
 		var errs []error
 		for _, undo := range slices.Backward(n.closers) {
 			errs = append(errs, undo())
@@ -47,6 +49,7 @@ func start(ctx context.Context, settings config.Node, wrapStorage func(storage.F
 	if err := n.assemble(ctx, settings, wrapStorage); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
+	go n.leaveOnceDrained()
 	return n, nil
 }
 
@@ -76,8 +79,28 @@ func (n *Node) Failed() <-chan error { return n.gossip.Failed() }
 // cancelled, and other nodes take over its share of theirs.
 func (n *Node) Close() error { return n.close() }
 
-// Shutdown tells the cluster that the node is leaving, and then closes it.
-func (n *Node) Shutdown() error { return errors.Join(n.gossip.Leave(), n.Close()) }
+// Shutdown stops the node gracefully. It takes no new work, finishes what it
+// has, leaves the cluster and closes. The setting ShutdownDeadline bounds the
+// wait, and Close ends it.
+func (n *Node) Shutdown() error {
+	n.system.Drain()
+	<-n.done
+	return n.Close()
+}
+
+// Done is closed once the node has stopped: by Close, by Shutdown, or by the
+// statement :shutdown(). Close then returns what went wrong, if anything did.
+func (n *Node) Done() <-chan struct{} { return n.done }
+
+func (n *Node) leaveOnceDrained() {
+	select {
+	case <-n.system.Drained():
+		// If the news does not get out, the others take the node for dead, which costs them nothing now.
+		_ = n.gossip.Leave()
+		_ = n.Close() // it keeps the error for the next caller
+	case <-n.done:
+	}
+}
 
 func (n *Node) onClose(undo func()) {
 	n.closers = append(n.closers, func() error { undo(); return nil })

@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/oribi-db/oribi/config"
 	"github.com/oribi-db/oribi/internal/heap"
+	"github.com/oribi-db/oribi/internal/version"
 	"github.com/oribi-db/oribi/node"
 )
 
@@ -21,10 +23,17 @@ const usage = `Usage: oribid --warehouse DIR [--join HOST[:PORT],...] [flags]
 Runs one node of an Oribi cluster. To run a second on the same machine:
   oribid --warehouse DIR --port-offset 1 --join 127.0.0.1
 
+SIGTERM or Ctrl-C shuts the node down once its statements have ended, and a second one at once.
+Each flag can also be set in the environment: --mem-limit is ORIBI_MEM_LIMIT. --version prints the version.
+
 Flags:
 `
 
 func main() {
+	if slices.Contains(os.Args[1:], "--version") {
+		fmt.Println(version.Line("oribid"))
+		return
+	}
 	settings, err := config.Load(os.Args[1:])
 	if errors.Is(err, flag.ErrHelp) {
 		fmt.Print(usage, config.Usage())
@@ -51,6 +60,8 @@ func run(settings config.Node) error {
 	select {
 	case err := <-n.Failed():
 		return errors.Join(err, n.Close())
+	case <-n.Done():
+		return n.Close()
 	case <-ctx.Done():
 		stop() // a second signal ends the process at once
 		return n.Shutdown()

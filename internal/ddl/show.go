@@ -34,10 +34,9 @@ func (e *executor) show(ctx context.Context, s *syntax.Show) (*Result, error) {
 		return e.showDatabases(pattern), nil
 	case syntax.ShowTables, syntax.ShowViews:
 		return e.showTables(s, pattern)
-	case syntax.ShowFunctions, syntax.ShowAggregateFunctions, syntax.ShowAnalyticFunctions:
+	default:
 		return e.showFunctions(s, pattern)
 	}
-	return nil, s.Errorf("SHOW QUERIES is not supported yet.")
 }
 
 // compilePattern reads one of Hive's patterns, in which only * and | are special.

@@ -31,6 +31,7 @@ type Env struct {
 	Settings  *config.Node
 	Self      cluster.Member
 	Members   *cluster.Snapshot
+	Peers     Peers
 	// Query runs a query in the statement's session.
 	Query func(ctx context.Context, sql string) ([][]types.Value, error)
 }
@@ -41,6 +42,9 @@ type Request struct {
 	Who          security.Identity
 	Session      *protocol.SessionState
 	Now          time.Time
+
+	// Resent says that the client first sent the statement to another node.
+	Resent bool
 
 	// AttemptID names this attempt in the log.
 	AttemptID string
@@ -90,6 +94,10 @@ func Prepare(ctx context.Context, env Env, request Request) (*Prepared, error) {
 		err = p.set(s)
 	case *syntax.UnsetAll:
 		p.changeSession().Options = nil
+	case *syntax.Shutdown: // it and KILL QUERY must work while the storage does not
+		err = p.shutdown(ctx, s)
+	case *syntax.KillQuery:
+		err = p.killQuery(ctx, s)
 	default:
 		if p.catalog, err = env.Warehouse.Snapshot(ctx); err == nil {
 			err = p.prepare(ctx, statement)
@@ -126,10 +134,11 @@ func (p *Prepared) prepare(ctx context.Context, statement syntax.Statement) erro
 	switch s := statement.(type) {
 	case *syntax.Use:
 		return p.use(s)
-	case *syntax.Shutdown:
-		return s.Errorf(":shutdown() is not supported yet. Send the node SIGTERM.")
-	case *syntax.KillQuery:
-		return s.Errorf("KILL QUERY is not supported yet. Cancel the statement from its own client.")
+	case *syntax.Show:
+		if s.Kind == syntax.ShowQueries {
+			p.showQueries(ctx)
+			return nil
+		}
 	case *syntax.Explain:
 		return p.explain(ctx, s)
 	case *syntax.Query:

@@ -356,9 +356,11 @@ type Submit struct {
 	Sql    []byte `protobuf:"bytes,2,opt,name=sql,proto3" json:"sql,omitempty"`
 	// Makes a write happen once however often it is sent. IDEMPOTENCY_KEY overrides it.
 	Key string `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
-	// If set, the statement runs in this state and not in the session's: it is
-	// being sent again, and must mean what it meant the first time.
-	State         *SessionState `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	// If set, the statement runs in this state and not in the session's. One that
+	// is sent again must mean what it meant the first time.
+	State *SessionState `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	// The statement was first sent to another node.
+	Resent        bool `protobuf:"varint,5,opt,name=resent,proto3" json:"resent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -419,6 +421,13 @@ func (x *Submit) GetState() *SessionState {
 		return x.State
 	}
 	return nil
+}
+
+func (x *Submit) GetResent() bool {
+	if x != nil {
+		return x.Resent
+	}
+	return false
 }
 
 // Cancel stops a statement, unless it has committed.
@@ -862,12 +871,13 @@ const file_client_proto_rawDesc = "" +
 	"\aoptions\x18\x03 \x03(\v2 .oribi.SessionState.OptionsEntryR\aoptions\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"o\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x87\x01\n" +
 	"\x06Submit\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\x04R\x06handle\x12\x10\n" +
 	"\x03sql\x18\x02 \x01(\fR\x03sql\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\tR\x03key\x12)\n" +
-	"\x05state\x18\x04 \x01(\v2\x13.oribi.SessionStateR\x05state\" \n" +
+	"\x05state\x18\x04 \x01(\v2\x13.oribi.SessionStateR\x05state\x12\x16\n" +
+	"\x06resent\x18\x05 \x01(\bR\x06resent\" \n" +
 	"\x06Cancel\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\x04R\x06handle\"\x1f\n" +
 	"\x05Close\x12\x16\n" +

@@ -33,7 +33,9 @@ type Inspect struct {
 	User  string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	Admin bool   `protobuf:"varint,4,opt,name=admin,proto3" json:"admin,omitempty"`
 	// Cancel the statement of statement_id.
-	Cancel        bool `protobuf:"varint,5,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	Cancel bool `protobuf:"varint,5,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	// The most ended statements that are wanted; 0 for all.
+	Limit         int32 `protobuf:"varint,6,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -101,6 +103,13 @@ func (x *Inspect) GetCancel() bool {
 		return x.Cancel
 	}
 	return false
+}
+
+func (x *Inspect) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
 }
 
 type Inspection struct {
@@ -412,13 +421,14 @@ var File_inspect_proto protoreflect.FileDescriptor
 
 const file_inspect_proto_rawDesc = "" +
 	"\n" +
-	"\rinspect.proto\x12\x05oribi\x1a\fclient.proto\x1a\rprofile.proto\"\x84\x01\n" +
+	"\rinspect.proto\x12\x05oribi\x1a\fclient.proto\x1a\rprofile.proto\"\x9a\x01\n" +
 	"\aInspect\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12\x14\n" +
 	"\x05ended\x18\x02 \x01(\bR\x05ended\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x14\n" +
 	"\x05admin\x18\x04 \x01(\bR\x05admin\x12\x16\n" +
-	"\x06cancel\x18\x05 \x01(\bR\x06cancel\"\xa6\x01\n" +
+	"\x06cancel\x18\x05 \x01(\bR\x06cancel\x12\x14\n" +
+	"\x05limit\x18\x06 \x01(\x05R\x05limit\"\xa6\x01\n" +
 	"\n" +
 	"Inspection\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x124\n" +

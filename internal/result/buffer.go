@@ -35,6 +35,8 @@ var (
 // Buffer is a bounded queue of encoded batches, with one reader.
 type Buffer struct {
 	Token string
+	// client is the only one who may fetch.
+	client string
 
 	mu        sync.Mutex
 	changed   chan struct{} // closed and replaced at each change
@@ -42,7 +44,9 @@ type Buffer struct {
 	bytes     int
 	writer    *sink // the only one whose rows count
 	delivered bool
-	end       error // what the reader gets after the last row
+	// read is when the reader last took rows, and filled when the queue last ceased to be empty.
+	read, filled time.Time
+	end          error // what the reader gets after the last row
 }
 
 // NewBuffer returns an empty buffer that no Registry knows.
@@ -126,9 +130,26 @@ func (b *Buffer) Next(ctx context.Context) ([]byte, error) {
 	message := b.queue[0]
 	b.queue[0], b.queue = nil, b.queue[1:]
 	b.bytes -= len(message)
-	b.delivered = true
+	b.delivered, b.read = true, time.Now()
 	b.notify()
 	return message, nil
+}
+
+// LastRead returns when the reader last took rows, if it has.
+func (b *Buffer) LastRead() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.read
+}
+
+// Unread returns for how long a running query has had rows of which the reader took none.
+func (b *Buffer) Unread() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.queue) == 0 {
+		return 0
+	}
+	return min(time.Since(b.read), time.Since(b.filled))
 }
 
 // sink is the result sink of one run of a root fragment.
@@ -158,6 +179,9 @@ func (s *sink) Send(ctx context.Context, rows *batch.Batch) error {
 		if !s.begun {
 			s.begun = true
 			time.AfterFunc(holdBack, s.release)
+		}
+		if len(b.queue) == 0 {
+			b.filled = time.Now()
 		}
 		b.queue = append(b.queue, message)
 		b.bytes += len(message)

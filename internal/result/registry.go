@@ -8,19 +8,20 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/protocol"
 )
 
-// Registry serves a node's results to whoever knows their tokens. The zero value is ready.
+// Registry serves a node's results to the clients that asked for them. The zero value is ready.
 type Registry struct {
 	protocol.UnimplementedResultsServer
 	buffers sync.Map
 }
 
-// Open returns a new buffer under a secret token.
-func (r *Registry) Open() *Buffer {
+// Open returns a new buffer under a secret token, for the client at a link address.
+func (r *Registry) Open(client string) *Buffer {
 	b := NewBuffer()
-	b.Token = rand.Text()
+	b.Token, b.client = rand.Text(), client
 	r.buffers.Store(b.Token, b)
 	return b
 }
@@ -34,7 +35,7 @@ func (r *Registry) Close(b *Buffer) {
 // Fetch implements protocol.ResultsServer.
 func (r *Registry) Fetch(request *protocol.FetchRows, stream grpc.ServerStreamingServer[protocol.RowBatch]) error {
 	found, ok := r.buffers.Load(request.GetResultToken())
-	if !ok {
+	if !ok || found.(*Buffer).client != link.ClientOf(stream.Context()) {
 		return errDiscarded
 	}
 	for {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/oribi-db/oribi/cluster"
 	"github.com/oribi-db/oribi/internal/protocol"
 )
 
@@ -15,6 +16,8 @@ var (
 	// ErrReplan means that lost rows cannot be made again exactly, and that
 	// the plan has drawn conclusions from them. The statement must start over.
 	ErrReplan = errors.New("lost rows had shaped the rest of the plan")
+	// ErrDeadly means that an instance may be what kills the nodes it runs on.
+	ErrDeadly = errors.New("it is not tried on another")
 	// ErrNoExecutor means that every executor has been lost.
 	ErrNoExecutor = errors.New("no registered backends are left")
 )
@@ -38,7 +41,7 @@ func (r *Run) Lose(node string) (Step, error) {
 			continue
 		}
 		if t.deaths++; t.deaths >= maxDeaths {
-			return Step{}, fmt.Errorf("an instance of fragment F%02d was running on %d nodes when they were lost, last on %s; it is not tried on another", t.stage.GetId(), t.deaths, node)
+			return Step{}, fmt.Errorf("an instance of fragment F%02d was running on %d nodes when they were lost, last on %s; %w", t.stage.GetId(), t.deaths, node, ErrDeadly)
 		}
 		if err := r.redo(t, false); err != nil {
 			return Step{}, err
@@ -150,23 +153,27 @@ func fillsEmptyBucket(before, after *protocol.InstanceReport) bool {
 	return false
 }
 
-// relocate moves a task off a lost node, to the executor that is running the fewest.
+// relocate moves a task off a node that is lost, or is draining while another
+// is not, to the executor that is running the fewest.
 func (r *Run) relocate(t *task) error {
-	if !r.lost[t.placement.Member.Name] {
+	node := t.placement.Member.Name
+	if !r.lost[node] && !r.draining[node] {
 		return nil
+	}
+	candidates := r.staying()
+	if len(candidates) == 0 {
+		if !r.lost[node] {
+			return nil
+		}
+		candidates = slices.DeleteFunc(slices.Clone(r.executors), func(m cluster.Member) bool { return r.lost[m.Name] })
+	}
+	if len(candidates) == 0 {
+		return ErrNoExecutor
 	}
 	load := map[string]int{}
 	for _, other := range r.running() {
 		load[other.placement.Member.Name]++
 	}
-	found := false
-	for _, m := range r.executors {
-		if !r.lost[m.Name] && (!found || load[m.Name] < load[t.placement.Member.Name]) {
-			t.placement.Member, found = m, true
-		}
-	}
-	if !found {
-		return ErrNoExecutor
-	}
+	t.placement.Member = slices.MinFunc(candidates, func(a, b cluster.Member) int { return load[a.Name] - load[b.Name] })
 	return nil
 }

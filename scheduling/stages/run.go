@@ -31,6 +31,8 @@ type Step struct {
 	// Cancel lists running instances whose rows are no longer wanted.
 	Cancel []uint32
 	Start  []Launch
+	// Release names draining nodes that hold nothing which is still needed.
+	Release []string
 	// Done is set once Reports are final.
 	Done bool
 }
@@ -39,6 +41,8 @@ type Step struct {
 type Launch struct {
 	Member   cluster.Member
 	Instance *protocol.Instance
+	// Replaces is the id that the same work had before, or 0.
+	Replaces uint32
 }
 
 // Run is the state of one attempt at a statement. It is not safe for concurrent use.
@@ -48,11 +52,12 @@ type Run struct {
 	coordinator string
 	executors   []cluster.Member
 
-	stages  []*stage // producers before their consumers
-	byID    map[uint32]*task
-	lastID  uint32
-	lost    map[string]bool
-	cancels []uint32
+	stages   []*stage // producers before their consumers
+	byID     map[uint32]*task
+	lastID   uint32
+	lost     map[string]bool
+	draining map[string]bool
+	cancels  []uint32
 	// answered is set once the root has finished, and needs no more rows.
 	answered bool
 }
@@ -79,17 +84,21 @@ type task struct {
 	producers []*task
 	consumers []*task
 
-	state  state
-	id     uint32
-	report *protocol.InstanceReport
-	deaths int // nodes that were lost while they ran this task
+	state    state
+	id       uint32
+	replaces uint32 // the id of its last instance, once it has had one
+	report   *protocol.InstanceReport
+	deaths   int // nodes that were lost while they ran this task
 	// superseded is set while the task is pending and all that was derived from it is too.
 	superseded bool
 }
 
 // New returns a run that has not started. Work from a lost node moves to the other executors.
 func New(p Plan, s Schedule, coordinator string, executors []cluster.Member) *Run {
-	return &Run{plan: p, schedule: s, coordinator: coordinator, executors: executors, byID: map[uint32]*task{}, lost: map[string]bool{}}
+	return &Run{
+		plan: p, schedule: s, coordinator: coordinator, executors: executors,
+		byID: map[uint32]*task{}, lost: map[string]bool{}, draining: map[string]bool{},
+	}
 }
 
 // Start returns the first step.
@@ -267,6 +276,7 @@ func (r *Run) step() (Step, error) {
 		}
 		step.Done = step.Done && s.isDone()
 	}
+	step.Release = r.release()
 	return step, nil
 }
 
@@ -286,5 +296,7 @@ func (r *Run) launch(t *task) Launch {
 		}
 		instance.Inputs = append(instance.Inputs, work)
 	}
-	return Launch{Member: t.placement.Member, Instance: instance}
+	launch := Launch{Member: t.placement.Member, Instance: instance, Replaces: t.replaces}
+	t.replaces = t.id
+	return launch
 }

@@ -102,6 +102,14 @@ func (w *world) apply(step Step, err error) {
 	for _, id := range step.Cancel {
 		delete(w.running, id)
 	}
+	for _, node := range step.Release {
+		for id, l := range w.running {
+			if l.Member.Name == node {
+				w.t.Fatalf("%s is released while it runs instance %d", node, id)
+			}
+		}
+		w.dead[node] = true
+	}
 	for _, l := range step.Start {
 		if w.dead[l.Member.Name] {
 			w.t.Fatalf("instance %d starts on %s, which is lost", l.Instance.GetId(), l.Member.Name)
@@ -200,6 +208,26 @@ func TestLossCostsOnlyWhatItMust(t *testing.T) {
 	}
 }
 
+func TestDrainingNodeGetsNoMoreWorkAndGoesOnceItsOutputIsRead(t *testing.T) {
+	w := newWorld(t, "random random table")
+	w.apply(w.run.Drain("d"))
+	w.endAll()
+	for id, l := range w.running {
+		if l.Member.Name == "d" {
+			t.Errorf("instance %d starts on the draining node", id)
+		}
+	}
+	if w.dead["d"] {
+		t.Fatal("it is released while others have yet to read its output")
+	}
+	if w.endAll(); !w.dead["d"] || w.done {
+		t.Errorf("after the second stage: released %v, done %v", w.dead["d"], w.done)
+	}
+	if w.finish(); w.err != nil || w.started != 12 {
+		t.Errorf("%d instances started, and none need run twice; error: %v", w.started, w.err)
+	}
+}
+
 func TestRuntimeFilterFromLostRandomRowsNeedsANewPlan(t *testing.T) {
 	w := newWorld(t, "filter table")
 	w.endAll()
@@ -272,14 +300,17 @@ func TestAnyLossesGiveOneConsistentResult(t *testing.T) {
 			if len(w.running) == 0 {
 				t.Fatalf("seed %d: nothing runs, and the run is not done", seed)
 			}
-			if random.IntN(10) == 0 {
-				w.kill(members[1+random.IntN(3)].Name)
-			} else {
+			switch node := members[1+random.IntN(3)].Name; random.IntN(20) {
+			case 0, 1:
+				w.kill(node)
+			case 2:
+				w.apply(w.run.Drain(node))
+			default:
 				w.end(w.ids()[random.IntN(len(w.running))])
 			}
 		}
 		if w.err != nil {
-			if !strings.Contains(w.err.Error(), "not tried on another") {
+			if !errors.Is(w.err, ErrDeadly) {
 				t.Fatalf("seed %d: %v", seed, w.err)
 			}
 			continue

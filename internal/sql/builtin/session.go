@@ -3,13 +3,13 @@ package builtin
 import (
 	"cmp"
 	"math"
-	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/oribi-db/oribi/internal/sql/algebra"
 	"github.com/oribi-db/oribi/internal/sql/builtin/datetime"
 	"github.com/oribi-db/oribi/internal/types"
+	"github.com/oribi-db/oribi/internal/version"
 )
 
 // Session is what a statement knows of its surroundings. The functions that
@@ -62,7 +62,7 @@ var constants = map[string]func(*Session) (types.Value, error){
 	"current_session":  func(s *Session) (types.Value, error) { return types.StringValue(s.ID), nil },
 	"coordinator":      func(s *Session) (types.Value, error) { return types.StringValue(s.Coordinator), nil },
 	"current_catalog":  always(types.StringValue("default")),
-	"version":          always(types.StringValue(version())),
+	"version":          always(types.StringValue("oribid version " + version.String())),
 	"pid":              always(types.IntValue(types.Int, int64(syscall.Getpid()))),
 
 	"pi":           always(types.FloatValue(types.Double, math.Pi)),
@@ -79,12 +79,4 @@ var constants = map[string]func(*Session) (types.Value, error){
 
 func always(v types.Value) func(*Session) (types.Value, error) {
 	return func(*Session) (types.Value, error) { return v, nil }
-}
-
-func version() string {
-	version := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = cmp.Or(info.Main.Version, version)
-	}
-	return "oribid version " + version
 }

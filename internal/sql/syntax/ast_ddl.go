@@ -148,6 +148,8 @@ type PartitionDef struct {
 	Spec     *PartitionSpec
 	Location string
 	Format   FileFormat
+	// SerdeProperties, unless nil, replace the table's.
+	SerdeProperties, Properties map[string]string
 }
 
 // DropPartitions is DROP PARTITION.

@@ -140,6 +140,12 @@ func (p *parser) addAction() AlterAction {
 		if def.Location == "" {
 			def.Location = p.location()
 		}
+		if p.accept("with", "serdeproperties") {
+			def.SerdeProperties = p.properties()
+		}
+		if p.accept("tblproperties") {
+			def.Properties = p.properties()
+		}
 		action.Partitions = append(action.Partitions, def)
 	}
 	return action
