@@ -12,11 +12,12 @@ import (
 
 // AddPartitions adds partitions, with the files that their directories have.
 // Each needs Values. Its Location is as the user wrote it; that and its Format
-// are the table's if empty. The outcome counts those that were added.
+// are the table's if empty. Its Rows, if above zero, is the user's count. The
+// outcome counts those that were added.
 func (w *Warehouse) AddPartitions(ctx context.Context, st Statement, bound *catalog.Table, definitions []*catalog.Partition, ifNotExists bool) (Outcome, error) {
 	return w.commitTable(ctx, st, bound, "ADD PARTITION", func(c *tableChange) error {
 		var added []*catalog.Partition
-		names := map[string]bool{}
+		names, rows := map[string]bool{}, map[string]int64{}
 		for _, d := range definitions {
 			name, err := catalog.PartitionName(c.t.PartitionKeys, d.Values)
 			if err != nil {
@@ -40,9 +41,17 @@ func (w *Warehouse) AddPartitions(ctx context.Context, st Statement, bound *cata
 				}
 			}
 			c.write.MakeDirs = append(c.write.MakeDirs, p.Location)
-			names[name], added = true, append(added, p)
+			names[name], rows[name], added = true, d.Rows, append(added, p)
 		}
-		return c.add(added)
+		if err := c.add(added); err != nil {
+			return err
+		}
+		for _, p := range added {
+			if rows[p.Name] > 0 {
+				c.SetPartitionStats(c.t, p.Name, rows[p.Name], nil)
+			}
+		}
+		return nil
 	})
 }
 
