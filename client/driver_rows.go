@@ -1,0 +1,115 @@
+package client
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/oribi-db/oribi/internal/types"
+)
+
+// sqlRows is a statement's result, for database/sql.
+type sqlRows struct {
+	statement *Statement
+	batch     *Batch // nil after the last
+	next      int
+}
+
+// openRows waits for the first rows. Only a query has any before its end, so
+// closing the rows of a write cannot cancel it, nor hide its error.
+func openRows(statement *Statement) (driver.Rows, error) {
+	first, err := statement.Next()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return &sqlRows{statement: statement, batch: first}, nil
+}
+
+func (r *sqlRows) Next(row []driver.Value) (err error) {
+	for r.batch == nil || r.next == r.batch.Len() {
+		if r.batch, err = r.statement.Next(); err != nil {
+			return err
+		}
+		r.next = 0
+	}
+	for i := range row {
+		row[i] = goValue(r.batch.rows.Columns[i].Value(r.next))
+	}
+	r.next++
+	return nil
+}
+
+func (r *sqlRows) Close() error {
+	r.statement.Close()
+	return nil
+}
+
+func goValue(v types.Value) driver.Value {
+	switch t := v.Type(); {
+	case v.IsNull():
+		return nil
+	case t.Kind == types.KindBoolean:
+		return v.Bool()
+	case t.IsInteger():
+		return v.Int()
+	case t.IsFloating():
+		return v.Float()
+	case t.Kind == types.KindDate:
+		return time.UnixMicro(v.Int() * types.MicrosPerDay).UTC()
+	case t.Kind == types.KindTimestamp:
+		return time.UnixMicro(v.Int()).UTC()
+	case t.Kind == types.KindBinary:
+		return []byte(v.Text())
+	case t.Kind == types.KindDecimal:
+		return v.String()
+	}
+	return v.Text()
+}
+
+func (r *sqlRows) Columns() []string {
+	names := make([]string, len(r.statement.fields))
+	for i, f := range r.statement.fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+func (r *sqlRows) typeOf(column int) types.Type { return r.statement.fields[column].Type }
+
+func (r *sqlRows) ColumnTypeDatabaseTypeName(column int) string {
+	return r.typeOf(column).Kind.String()
+}
+
+// ColumnTypeScanType returns types that can hold NULL, as every column can.
+func (r *sqlRows) ColumnTypeScanType(column int) reflect.Type {
+	switch t := r.typeOf(column); {
+	case t.Kind == types.KindBoolean:
+		return reflect.TypeFor[sql.NullBool]()
+	case t.IsInteger():
+		return reflect.TypeFor[sql.NullInt64]()
+	case t.IsFloating():
+		return reflect.TypeFor[sql.NullFloat64]()
+	case t.Kind == types.KindDate, t.Kind == types.KindTimestamp:
+		return reflect.TypeFor[sql.NullTime]()
+	case t.Kind == types.KindBinary:
+		return reflect.TypeFor[[]byte]()
+	}
+	return reflect.TypeFor[sql.NullString]()
+}
+
+func (r *sqlRows) ColumnTypePrecisionScale(column int) (precision, scale int64, ok bool) {
+	t := r.typeOf(column)
+	return int64(t.Precision), int64(t.Scale), t.Kind == types.KindDecimal
+}
+
+func (r *sqlRows) ColumnTypeLength(column int) (length int64, ok bool) {
+	t := r.typeOf(column)
+	if t.Kind == types.KindString || t.Kind == types.KindBinary {
+		return math.MaxInt64, true
+	}
+	return int64(t.Length), t.IsString()
+}
