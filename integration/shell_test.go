@@ -85,6 +85,10 @@ func TestShellFlags(t *testing.T) {
 		{args: []string{"--print-header"}, say: "did you mean --print_header?", status: 1},
 		{args: []string{"--nodes", "2"}, say: "cannot be used with -i", status: 1},
 		{args: []string{"-B", "-o", "out.tsv", "-q", "SELECT 1; SELECT 2"}},
+		{args: []string{"--output_format=json", "-q", "SELECT 1.50 d, 'é' s, NULL n, DATE '2025-01-02' t; SUMMARY"}, out: `{"d":1.50,"s":"é","n":null,"t":"2025-01-02"}` + "\n"},
+		{args: []string{"-E", "-q", "SELECT 1 a; SET output_format=CSV; SELECT '' a, NULL b"}, out: "*** row 1 ***\na: 1\na,b\n\"\",\n"},
+		{args: []string{"--output_format=xml"}, say: "csv or json", status: 1},
+		{args: []string{"fsk"}, say: "fsck", status: 1},
 	} {
 		out, messages, status := runShell(t, cluster.dir, c.input, append(c.args, "-i", cluster.nodes[0].Address())...)
 		if out != c.out || status != c.status || !strings.Contains(messages, c.say) {

@@ -15,6 +15,8 @@ import (
 	"github.com/oribi-db/oribi/client"
 	"github.com/oribi-db/oribi/config"
 	"github.com/oribi-db/oribi/internal/heap"
+	"github.com/oribi-db/oribi/internal/security"
+	"github.com/oribi-db/oribi/internal/security/certs"
 	"github.com/oribi-db/oribi/node"
 )
 
@@ -23,6 +25,9 @@ const defaultWarehouse = "./warehouse"
 // localFlags describe the nodes that oribi starts, so they make no sense with -i.
 var localFlags = []string{"warehouse", "nodes", "mem-limit", "threads", "data-dir", "log-level"}
 
+// remoteFlags make sense only with it.
+var remoteFlags = []string{"ssl", "ca_cert", "ldap", "ldap_password_cmd"}
+
 // connection is where a command's statements run: on a cluster, or on nodes in this process.
 type connection struct {
 	flags   *pflag.FlagSet
@@ -30,6 +35,9 @@ type connection struct {
 	options []string
 	node    config.Node
 	nodes   int
+
+	ssl, login                 bool
+	authority, passwordCommand string
 }
 
 func declareConnection(flags *pflag.FlagSet) *connection {
@@ -37,6 +45,10 @@ func declareConnection(flags *pflag.FlagSet) *connection {
 	c.node.LogLevel = slog.LevelError
 	flags.StringSliceVarP(&c.session.Addresses, "impalad", "i", nil, "nodes of a running cluster, as `HOST[:PORT],...`")
 	flags.StringVarP(&c.session.User, "user", "u", currentUser(), "the user's `NAME`")
+	flags.BoolVarP(&c.login, "ldap", "l", false, "log in with a password, which is asked for on the terminal")
+	flags.StringVar(&c.passwordCommand, "ldap_password_cmd", "", "log in with the password that this shell `COMMAND` prints")
+	flags.BoolVar(&c.ssl, "ssl", false, "connect with TLS, and check the node against the system's authorities")
+	flags.StringVar(&c.authority, "ca_cert", "", "connect with TLS, and check the node against the authority in `FILE`")
 	flags.StringArrayVarP(&c.options, "query_option", "Q", nil, "set a query option, as `OPTION=VALUE`; may be repeated")
 	flags.StringVar(&c.node.Warehouse, "warehouse", defaultWarehouse, "with no -i, the `DIR` of the catalog and the tables")
 	flags.IntVar(&c.nodes, "nodes", 1, "with no -i, start `N` nodes")
@@ -56,6 +68,9 @@ func (c *connection) with(ctx context.Context, use func(*client.Client) error) (
 	if c.session.Options, err = parseOptions(c.options); err != nil {
 		return err
 	}
+	if err := c.secure(ctx); err != nil {
+		return err
+	}
 	if len(c.session.Addresses) == 0 {
 		heap.Limit(int64(c.node.MemLimit) * int64(c.nodes))
 		nodes, startErr := node.StartCluster(ctx, c.node, c.nodes)
@@ -66,7 +81,9 @@ func (c *connection) with(ctx context.Context, use func(*client.Client) error) (
 		c.session.Addresses = []string{nodes[0].Address()}
 	}
 	session, err := client.Dial(ctx, c.session)
-	if err != nil {
+	if errors.Is(err, security.ErrLogin) && c.session.Password == "" {
+		return fmt.Errorf("%w\nLog in with -l and -u NAME.", err)
+	} else if err != nil {
 		return err
 	}
 	defer session.Close()
@@ -79,7 +96,32 @@ func (c *connection) check() error {
 			return fmt.Errorf("--%s is for the nodes that oribi starts itself, so it cannot be used with -i", name)
 		}
 	}
-	return refuseEmpty(c.flags, "impalad", "warehouse")
+	for _, name := range remoteFlags {
+		if c.flags.Changed(name) && !c.flags.Changed("impalad") {
+			return fmt.Errorf("--%s is for a running cluster, so it needs -i", name)
+		}
+	}
+	return refuseEmpty(c.flags, "impalad", "warehouse", "ca_cert", "ldap_password_cmd")
+}
+
+// secure gives the session its TLS and its password.
+func (c *connection) secure(ctx context.Context) (err error) {
+	if c.ssl || c.authority != "" {
+		if c.session.TLS, err = certs.ClientTLS(c.authority); err != nil {
+			return fmt.Errorf("--ca_cert: %w", err)
+		}
+	}
+	switch {
+	case c.passwordCommand != "":
+		if c.session.Password, err = passwordFrom(ctx, c.passwordCommand); err != nil {
+			return fmt.Errorf("--ldap_password_cmd: %w", err)
+		}
+	case c.login:
+		if c.session.Password, err = readPassword("Password for " + c.session.User + ": "); err != nil {
+			return fmt.Errorf("%w; --ldap_password_cmd can supply one", err)
+		}
+	}
+	return nil
 }
 
 func parseOptions(pairs []string) (map[string]string, error) {

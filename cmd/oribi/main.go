@@ -17,6 +17,9 @@ var subcommands = []command{
 	fsckCommand,
 }
 
+// The table cannot name a command that reads the table.
+func init() { subcommands = append(subcommands, completionCommand) }
+
 func main() {
 	// A closed pipe must not kill the process before its nodes have cleaned up.
 	signal.Ignore(syscall.SIGPIPE)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -31,9 +32,9 @@ type shellFlags struct {
 	*connection
 	shell shell.Config
 
-	query, file, output, delimiter string
-	variables                      []string
-	delimited, verbose, version    bool
+	query, file, output, format, delimiter string
+	variables                              []string
+	delimited, vertical, verbose, version  bool
 }
 
 func declareShell(flags *pflag.FlagSet) func(context.Context) error {
@@ -42,12 +43,16 @@ func declareShell(flags *pflag.FlagSet) func(context.Context) error {
 	flags.StringVarP(&c.query, "query", "q", "", "run this `SQL`: statements separated by semicolons")
 	flags.StringVarP(&c.file, "query_file", "f", "", "run the statements in `FILE`; - is standard input")
 	flags.StringArrayVar(&c.variables, "var", nil, "define ${var:NAME}, as `NAME=VALUE`; may be repeated")
+	flags.StringVar(&c.format, "output_format", string(shell.Table), "print rows as `table|vertical|delimited|csv|json`")
 	flags.BoolVarP(&c.delimited, "delimited", "B", false, "print only rows, with delimited fields, on standard output")
-	flags.StringVar(&c.delimiter, "output_delimiter", "", "with -B, the `CHARACTER` between fields (default a tab)")
+	flags.BoolVarP(&c.vertical, "vertical", "E", false, "print a line for each value")
+	flags.StringVar(&c.delimiter, "output_delimiter", "", "the `CHARACTER` between fields (default a tab with -B, and a comma in csv)")
 	flags.BoolVar(&c.shell.PrintHeader, "print_header", false, "with -B, print the names of the columns first")
 	flags.StringVarP(&c.output, "output_file", "o", "", "write results to `FILE`")
 	flags.BoolVarP(&c.shell.IgnoreFailures, "ignore_query_failure", "c", false, "go on after a statement fails")
 	flags.BoolVarP(&c.shell.ShowProfiles, "show_profiles", "p", false, "show each statement's profile")
+	flags.BoolVar(&c.shell.NoProgress, "disable_live_progress", false, "draw no progress bar on the terminal")
+	flags.StringVar(&c.shell.HistoryFile, "history_file", "", "keep what is typed in `FILE`; empty for none (default ~/.oribi_history)")
 	flags.BoolVar(&c.shell.Quiet, "quiet", false, "print no messages but errors and warnings")
 	flags.BoolVarP(&c.verbose, "verbose", "V", false, "undo --quiet")
 	flags.BoolVarP(&c.version, "version", "v", false, "print the version")
@@ -78,20 +83,34 @@ func (c *shellFlags) interpret() (err error) {
 		return err
 	}
 	c.shell.Quiet = c.shell.Quiet && !c.verbose
-	if c.delimited {
-		if c.shell.Delimiter, err = parseDelimiter(c.delimiter); err != nil {
-			return err
-		}
+	c.shell.Database = c.session.Database
+	if home, err := os.UserHomeDir(); err == nil && !c.flags.Changed("history_file") {
+		c.shell.HistoryFile = filepath.Join(home, ".oribi_history")
+	}
+	if c.shell.Format, err = c.chooseFormat(); err != nil {
+		return err
+	}
+	if c.shell.Delimiter, err = parseDelimiter(c.delimiter); err != nil {
+		return err
 	}
 	c.shell.Variables, err = parseVariables(c.variables)
 	return err
 }
 
+func (c *shellFlags) chooseFormat() (shell.Format, error) {
+	switch {
+	case c.flags.Changed("output_format") && (c.delimited || c.vertical):
+		return "", errors.New("give either --output_format, or -B or -E")
+	case c.delimited: // it wins over -E, as in impala-shell
+		return shell.Delimited, nil
+	case c.vertical:
+		return shell.Vertical, nil
+	}
+	return shell.ParseFormat(c.format)
+}
+
 func (c *shellFlags) runShell(ctx context.Context, session *client.Client, input shell.Input) (err error) {
 	c.shell.Rows, c.shell.Reports, c.shell.Messages = os.Stdout, os.Stdout, os.Stderr
-	if c.shell.Delimiter != "" {
-		c.shell.Reports = os.Stderr
-	}
 	if c.output != "" {
 		file, createErr := os.Create(c.output)
 		if createErr != nil {
@@ -104,13 +123,16 @@ func (c *shellFlags) runShell(ctx context.Context, session *client.Client, input
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 	c.shell.Interrupts = interrupts
-	if input.Prompt != "" && !c.shell.Quiet {
+	if input.Reader != nil {
+		return shell.New(session, c.shell).Run(ctx, input)
+	}
+	if !c.shell.Quiet {
 		fmt.Fprintf(os.Stderr, "Oribi %s. End a statement with a semicolon. Type help for more, or quit to leave.\n", version.String())
 	}
-	return shell.New(session, c.shell).Run(ctx, input)
+	return shell.New(session, c.shell).Interact(ctx)
 }
 
-// openInput may open a file, which stays open until the process ends.
+// openInput may open a file, which stays open until the process ends. It gives no Reader if a person is typing.
 func (c *shellFlags) openInput() (shell.Input, error) {
 	switch {
 	case c.flags.Changed("query"):
@@ -119,7 +141,7 @@ func (c *shellFlags) openInput() (shell.Input, error) {
 		file, err := os.Open(c.file)
 		return shell.Input{Reader: file, Name: c.file}, err
 	case c.file == "" && term.IsTerminal(int(os.Stdin.Fd())):
-		return shell.Input{Reader: os.Stdin, Prompt: "oribi"}, nil
+		return shell.Input{}, nil
 	}
 	return shell.Input{Reader: os.Stdin, Name: "standard input"}, nil
 }
@@ -127,7 +149,7 @@ func (c *shellFlags) openInput() (shell.Input, error) {
 // parseDelimiter takes a character, or an escape such as \t or \001.
 func parseDelimiter(text string) (string, error) {
 	if text == "" {
-		return "\t", nil
+		return "", nil
 	}
 	if unquoted, err := strconv.Unquote(`"` + text + `"`); err == nil {
 		text = unquoted

@@ -2,162 +2,113 @@ package shell
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/rivo/uniseg"
+	"github.com/oribi-db/oribi/client"
 )
+
+// Format is a way to print rows.
+type Format string
+
+// The formats. Table and Vertical are for people, and the others for programs.
+const (
+	Table     Format = "table"
+	Vertical  Format = "vertical"
+	Delimited Format = "delimited"
+	CSV       Format = "csv"
+	JSON      Format = "json"
+)
+
+// ParseFormat returns the format of a name, in any case.
+func ParseFormat(name string) (Format, error) {
+	format := Format(strings.ToLower(name))
+	if !slices.Contains([]Format{Table, Vertical, Delimited, CSV, JSON}, format) {
+		return "", fmt.Errorf("%q is not an output format: choose table, vertical, delimited, csv or json", name)
+	}
+	return format, nil
+}
+
+func (f Format) isForPeople() bool { return f == Table || f == Vertical }
+
+// cell is a value as Impala prints it.
+type cell struct {
+	text string
+	null bool
+}
 
 // printer shows one result set. Write errors surface in flush and finish.
 type printer interface {
 	// print adds a row, which it must not keep.
-	print(row []string)
+	print(row []cell)
 	// flush follows each batch, so that a slow query shows what it has.
 	flush() error
 	finish() error
 }
 
-func (s *Shell) newPrinter(names []string) printer {
-	output := bufio.NewWriterSize(s.config.Rows, 64<<10)
-	if s.config.Delimiter == "" {
-		t := &table{output: output, widths: make([]int, len(names))}
-		t.print(names)
-		return t
+func (s *Shell) newPrinter(to io.Writer, columns []client.Column) printer {
+	output := streaming{bufio.NewWriterSize(to, 64<<10)}
+	header := make([]cell, len(columns))
+	for i, column := range columns {
+		header[i].text = column.Name
 	}
-	d := &delimited{output: output, delimiter: s.config.Delimiter, special: s.config.Delimiter + "\"\r\n"}
-	if s.config.PrintHeader {
-		d.print(names)
+	switch format := s.config.Format; format {
+	case Vertical:
+		return newVertical(output, header)
+	case JSON:
+		return newJSONLines(output, columns)
+	case Delimited, CSV:
+		d := &delimited{streaming: output, delimiter: "\t", csv: format == CSV, escape: isTerminal(s.config.Rows)}
+		if d.csv {
+			d.delimiter = ","
+		}
+		d.delimiter = cmp.Or(s.config.Delimiter, d.delimiter)
+		d.special = d.delimiter + "\"\r\n"
+		if d.csv || s.config.PrintHeader {
+			d.print(header)
+		}
+		return d
 	}
-	return d
+	t := &table{output: output.Writer, widths: make([]int, len(columns))}
+	t.print(header)
+	return t
 }
 
-// delimited prints rows for programs, quoted as in CSV where that is needed.
+// streaming is the output of a printer that holds nothing back.
+type streaming struct{ *bufio.Writer }
+
+func (s streaming) put(text string) { _, _ = s.WriteString(text) }
+func (s streaming) flush() error    { return s.Flush() }
+func (s streaming) finish() error   { return s.Flush() }
+
+// delimited prints fields that are quoted as in CSV where that is needed.
 type delimited struct {
-	output             *bufio.Writer
+	streaming
 	delimiter, special string
+	// csv makes NULL an empty field, and so has to quote every empty string.
+	csv    bool
+	escape bool
 }
 
-func (d *delimited) print(row []string) {
+func (d *delimited) print(row []cell) {
 	for i, field := range row {
 		if i > 0 {
-			_, _ = d.output.WriteString(d.delimiter)
+			d.put(d.delimiter)
 		}
-		if strings.ContainsAny(field, d.special) || field == "" && len(row) == 1 {
-			field = `"` + strings.ReplaceAll(field, `"`, `""`) + `"`
+		if field.null && d.csv {
+			continue
 		}
-		_, _ = d.output.WriteString(field)
-	}
-	_ = d.output.WriteByte('\n')
-}
-
-func (d *delimited) flush() error  { return d.output.Flush() }
-func (d *delimited) finish() error { return d.output.Flush() }
-
-const (
-	// maxHeldBytes bounds the rows that a table holds back to learn its widths.
-	// A column can still grow later, which shifts those to its right.
-	maxHeldBytes = 8 << 20
-	// maxPadding keeps one huge value from making every row as long.
-	maxPadding = 1000
-)
-
-// table prints rows for people. Its first row is the header.
-type table struct {
-	output    *bufio.Writer
-	widths    []int
-	held      [][]string
-	heldBytes int
-	started   bool
-}
-
-func (t *table) print(row []string) {
-	cells := make([]string, len(row))
-	for i, field := range row {
-		cells[i] = strings.ReplaceAll(Printable(field), "\t", `\t`)
-		for line := range strings.SplitSeq(cells[i], "\n") {
-			t.widths[i] = max(t.widths[i], min(width(line), maxPadding))
+		text := field.text
+		if d.escape {
+			text = Printable(text)
 		}
-		t.heldBytes += len(field) + 16
-	}
-	t.held = append(t.held, cells)
-}
-
-func (t *table) flush() error {
-	if t.started || t.heldBytes > maxHeldBytes {
-		t.release()
-	}
-	return t.output.Flush()
-}
-
-// finish prints nothing for a result without rows, as impala-shell does not.
-func (t *table) finish() error {
-	if t.started || len(t.held) > 1 {
-		t.release()
-		t.rule()
-	}
-	return t.output.Flush()
-}
-
-func (t *table) release() {
-	if !t.started {
-		t.rule()
-		t.row(t.held[0])
-		t.rule()
-		t.held, t.started = t.held[1:], true
-	}
-	for _, cells := range t.held {
-		t.row(cells)
-	}
-	t.held = t.held[:0]
-}
-
-func (t *table) rule() {
-	for _, w := range t.widths {
-		_, _ = t.output.WriteString("+" + strings.Repeat("-", w+2))
-	}
-	_, _ = t.output.WriteString("+\n")
-}
-
-// row prints as many lines as the tallest cell has, and empties the cells.
-func (t *table) row(cells []string) {
-	for more := true; more; {
-		more = false
-		for i, cell := range cells {
-			line, rest, cut := strings.Cut(cell, "\n")
-			cells[i], more = rest, more || cut
-			_, _ = t.output.WriteString("| " + line + strings.Repeat(" ", 1+max(t.widths[i]-width(line), 0)))
+		if strings.ContainsAny(text, d.special) || text == "" && (d.csv || len(row) == 1) {
+			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 		}
-		_, _ = t.output.WriteString("|\n")
+		d.put(text)
 	}
-}
-
-// width returns the columns that a line takes in a terminal.
-func width(line string) int {
-	for i := range len(line) {
-		if line[i] >= utf8.RuneSelf {
-			return uniseg.StringWidth(line)
-		}
-	}
-	return len(line)
-}
-
-// Printable spells out the bytes that a terminal would obey or garble.
-func Printable(text string) string {
-	obeyed := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, obeyed) {
-		return text
-	}
-	var b []byte
-	for text = strings.ReplaceAll(text, "\r\n", "\n"); text != ""; {
-		r, size := utf8.DecodeRuneInString(text)
-		if obeyed(r) || r == utf8.RuneError && size == 1 {
-			b, size = fmt.Appendf(b, `\x%02x`, text[0]), 1
-		} else {
-			b = append(b, text[:size]...)
-		}
-		text = text[size:]
-	}
-	return string(b)
+	d.put("\n")
 }

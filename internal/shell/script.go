@@ -30,8 +30,6 @@ type Input struct {
 	io.Reader
 	// Name is what errors call it. It is empty for text that has no file.
 	Name string
-	// Prompt is set if a person is typing. Then no failure ends the session.
-	Prompt string
 }
 
 // Run runs each statement of the input as soon as it is whole.
@@ -47,6 +45,7 @@ func (s *Shell) Run(ctx context.Context, input Input) error {
 type run struct {
 	*Shell
 	input Input
+	typed bool // whether a person is typing the input
 	// pending holds whole lines, from the first that has part of an unfinished statement.
 	pending strings.Builder
 	above   int // the lines before pending
@@ -55,7 +54,7 @@ type run struct {
 }
 
 func (r *run) outcome() error {
-	if r.failed && r.input.Prompt == "" {
+	if r.failed {
 		return ErrFailed
 	}
 	return nil
@@ -67,16 +66,11 @@ func (r *run) all(ctx context.Context) error {
 	chunks := make(chan chunk)
 	go readChunks(ctx, r.input, chunks)
 	for {
-		r.prompt()
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-r.config.Interrupts:
-			if r.input.Prompt == "" {
-				return errInterrupted
-			}
-			r.message("")
-			r.dropPending()
+			return errInterrupted
 		case c := <-chunks:
 			last := errors.Is(c.err, io.EOF)
 			if r.pending.WriteString(c.text); r.pending.Len() > maxPending {
@@ -85,7 +79,7 @@ func (r *run) all(ctx context.Context) error {
 			if c.err != nil && !last {
 				return c.err
 			}
-			if last || r.input.Prompt != "" || strings.Contains(c.text, ";") {
+			if last || strings.Contains(c.text, ";") {
 				if err := r.runPending(ctx, last); err != nil {
 					return err
 				}
@@ -97,16 +91,12 @@ func (r *run) all(ctx context.Context) error {
 	}
 }
 
-func (r *run) prompt() {
-	if prompt := r.input.Prompt; prompt != "" && r.pending.Len() == 0 {
-		fmt.Fprint(r.config.Messages, prompt+"> ")
-	} else if prompt != "" {
-		fmt.Fprint(r.config.Messages, strings.Repeat(" ", len(prompt))+"> ")
-	}
+func (r *run) isWhole(piece syntax.Piece) bool {
+	return piece.Terminated || r.typed && needsNoSemicolon(piece.Text)
 }
 
 func (r *run) dropPending() {
-	if r.input.Prompt == "" { // at a prompt, each statement starts at line 1
+	if !r.typed { // at a prompt, each statement starts at line 1
 		r.above += strings.Count(r.pending.String(), "\n")
 	}
 	r.pending.Reset()
@@ -116,15 +106,12 @@ func (r *run) dropPending() {
 // runPending runs the statements that are whole, which at the end of the input all are.
 func (r *run) runPending(ctx context.Context, last bool) error {
 	for _, piece := range syntax.Split(r.pending.String())[r.done:] {
-		if !piece.Terminated && !last && (r.input.Prompt == "" || !needsNoSemicolon(piece.Text)) {
+		if !last && !r.isWhole(piece) {
 			return nil
 		}
 		r.done++
 		if err := r.runPiece(ctx, piece); err != nil {
 			r.dropPending()
-			if r.input.Prompt != "" && errors.Is(err, ErrFailed) {
-				return nil
-			}
 			return err
 		}
 	}
@@ -137,6 +124,7 @@ func (r *run) runPiece(ctx context.Context, piece syntax.Piece) error {
 	r.interrupted = false
 	text, err := r.config.Variables.Substitute(piece.Text)
 	if err == nil {
+		r.echoed = r.typed && text == piece.Text
 		err = r.dispatch(ctx, text)
 	}
 	switch {

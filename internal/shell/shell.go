@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/oribi-db/oribi/client"
+	"github.com/oribi-db/oribi/internal/sql/syntax"
 )
 
 // ErrFailed means that a statement failed, and that the user has been told why.
@@ -19,17 +21,25 @@ var ErrFailed = errors.New("a statement failed")
 
 // Config says how a shell behaves.
 type Config struct {
-	// Rows takes result sets, Reports profiles and summaries, and Messages all else.
+	// Rows takes result sets, and Messages most else. Profiles and summaries go
+	// to Reports, unless the format is one for programs.
 	Rows, Reports, Messages io.Writer
-	// Delimiter separates the fields of each row. If it is empty, rows form an aligned table.
+	// Format is Table if it is empty.
+	Format Format
+	// Delimiter replaces the tab of Delimited and the comma of CSV.
 	Delimiter   string
 	PrintHeader bool
 	// IgnoreFailures lets a script go on after a statement that failed.
 	IgnoreFailures bool
 	ShowProfiles   bool
 	// Quiet leaves only errors and warnings in Messages.
-	Quiet     bool
-	Variables Variables
+	Quiet      bool
+	NoProgress bool
+	Variables  Variables
+	// Database is the one that the session starts in, for the prompt.
+	Database string
+	// HistoryFile keeps what is typed at the prompt, if it is set.
+	HistoryFile string
 	// Interrupts cancel the statement that is running or being typed.
 	Interrupts <-chan os.Signal
 }
@@ -40,6 +50,11 @@ type Shell struct {
 	client  *client.Client
 	profile *client.Profile // of the last statement
 	depth   int             // of SOURCE commands
+	// database is the current one, and names what completion has looked up, by statement.
+	database string
+	names    map[string][]string
+	// echoed is set if the statement stands on the screen as it will run.
+	echoed bool
 	// interrupted is set if the user interrupted the last statement.
 	interrupted bool
 }
@@ -49,7 +64,8 @@ func New(c *client.Client, config Config) *Shell {
 	if config.Variables == nil {
 		config.Variables = Variables{}
 	}
-	return &Shell{config: config, client: c}
+	config.Format = cmp.Or(config.Format, Table)
+	return &Shell{config: config, client: c, database: strings.ToLower(cmp.Or(config.Database, "default")), names: map[string][]string{}}
 }
 
 // outputError is a failure to write a result, after which nothing more should run.
@@ -71,25 +87,47 @@ func (s *Shell) execute(ctx context.Context, sql string) (err error) {
 			err = errInterrupted
 		}
 	}()
-	s.status("Query: %s", abbreviate(sql))
+	clear(s.names)
+	if !s.echoed {
+		s.status("Query: %s", abbreviate(sql))
+	}
 	started := time.Now()
 	statement, err := s.client.Submit(ctx, sql)
 	if err != nil {
 		return err
 	}
-	rows, err := s.printRows(statement)
+	stopProgress := s.showProgress(statement.Progress())
+	output := s.config.Rows
+	if !isRegularFile(output) {
+		output = yielding{output, stopProgress}
+	}
+	rows, err := s.printRows(ctx, statement, output)
 	var result *client.Result
 	if err == nil {
 		result, err = statement.Wait()
 	}
 	statement.Close()
+	stopProgress()
 	if s.profile = statement.Profile(); err == nil {
+		s.followUse(sql)
 		s.printOutcome(result, rows, time.Since(started))
 	}
 	if s.config.ShowProfiles && s.profile != nil {
 		s.report("Query Runtime Profile:\n" + s.profile.String())
 	}
 	return err
+}
+
+// followUse notes the database of a USE that has succeeded.
+func (s *Shell) followUse(sql string) {
+	isUse := false
+	for token := range syntax.Tokens(sql) {
+		if isUse && token.Word != "" {
+			s.database = token.Word
+		} else if isUse = isUse || token.Word == "use"; !isUse {
+			return
+		}
+	}
 }
 
 // interruptible returns a context that the next interrupt cancels. stop reports whether one did.
@@ -109,20 +147,17 @@ func (s *Shell) interruptible(ctx context.Context) (_ context.Context, stop func
 }
 
 // printRows returns how many rows it printed, or -1 if there is no result set.
-func (s *Shell) printRows(statement *client.Statement) (int64, error) {
+func (s *Shell) printRows(ctx context.Context, statement *client.Statement, to io.Writer) (int64, error) {
 	columns, err := statement.Columns()
 	if err != nil || len(columns) == 0 {
 		return -1, err
 	}
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	output := s.newPrinter(names)
-	row := make([]string, len(columns))
+	output := s.newPrinter(to, columns)
+	row := make([]cell, len(columns))
 	for count := int64(0); ; {
 		batch, err := statement.Next()
-		if errors.Is(err, io.EOF) || err != nil && count > 0 {
+		// Whoever cancels a query does not want the rows that a table holds back.
+		if errors.Is(err, io.EOF) || err != nil && count > 0 && ctx.Err() == nil {
 			if err := output.finish(); err != nil {
 				return count, outputError{err}
 			}
@@ -134,7 +169,8 @@ func (s *Shell) printRows(statement *client.Statement) (int64, error) {
 		}
 		for i := range batch.Len() {
 			for j := range row {
-				row[j], _ = batch.Text(i, j)
+				text, ok := batch.Text(i, j)
+				row[j] = cell{text, !ok}
 			}
 			output.print(row)
 		}
@@ -171,7 +207,11 @@ func (s *Shell) status(format string, args ...any) {
 }
 
 func (s *Shell) report(text string) {
-	fmt.Fprintln(s.config.Reports, Printable(strings.TrimRight(text, "\n")))
+	to := s.config.Messages
+	if s.config.Format.isForPeople() {
+		to = s.config.Reports
+	}
+	fmt.Fprintln(to, Printable(strings.TrimRight(text, "\n")))
 }
 
 // abbreviate keeps the echo of a huge statement from burying all else.

@@ -13,12 +13,20 @@ import (
 	"github.com/oribi-db/oribi/internal/sql/syntax"
 )
 
+// render takes each column as its name, and then its type if that matters.
 func render(t *testing.T, config Config, names []string, rows ...[]string) string {
 	var out strings.Builder
-	config.Rows = &out
-	p := New(nil, config).newPrinter(names)
+	columns := make([]client.Column, len(names))
+	for i, name := range names {
+		columns[i].Name, columns[i].Type, _ = strings.Cut(name, " ")
+	}
+	p := New(nil, config).newPrinter(&out, columns)
 	for _, row := range rows {
-		p.print(row)
+		var cells []cell
+		for _, text := range row {
+			cells = append(cells, cell{text, text == "NULL"})
+		}
+		p.print(cells)
 		if err := p.flush(); err != nil {
 			t.Fatal(err)
 		}
@@ -54,10 +62,24 @@ func TestLargeTableHasOneHeaderAndEveryRow(t *testing.T) {
 }
 
 func TestDelimitedQuotesOnlyWhereNeeded(t *testing.T) {
-	got := render(t, Config{Delimiter: "\t", PrintHeader: true}, []string{"a", "b"},
+	got := render(t, Config{Format: Delimited, PrintHeader: true}, []string{"a", "b"},
 		[]string{"x,y", ""}, []string{"x\ty", `say "hi"`}, []string{"x\ny", " z"})
 	if want := "a\tb\nx,y\t\n\"x\ty\"\t\"say \"\"hi\"\"\"\n\"x\ny\"\t z\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestOtherFormats(t *testing.T) {
+	columns := []string{"x DOUBLE", "x BINARY", "note STRING"}
+	rows := [][]string{{"1e+300", "\xff", "a,\"\n\u009b\x7f"}, {"NaN", "NULL", ""}}
+	for format, want := range map[Format]string{
+		JSON:     `{"x":1e+300,"x_2":"/w==","note":"a,\"\n\u009b\u007f"}` + "\n" + `{"x":"NaN","x_2":null,"note":""}` + "\n",
+		CSV:      "x,x,note\n1e+300,\xff,\"a,\"\"\n\u009b\x7f\"\nNaN,,\"\"\n",
+		Vertical: "*** row 1 ***\n   x: 1e+300\n   x: \\xff\nnote: a,\"\n      \\xc2\\x9b\\x7f\n*** row 2 ***\n   x: NaN\n   x: NULL\nnote: \n",
+	} {
+		if diff := cmp.Diff(want, render(t, Config{Format: format}, columns, rows...)); diff != "" {
+			t.Error(format, diff)
+		}
 	}
 }
 
