@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 
 	"github.com/oribi-db/oribi/internal/history"
@@ -19,7 +20,12 @@ func (a *assembly) openHistory(context.Context) error {
 }
 
 func (a *assembly) serveWeb(context.Context) error {
-	pages := web.NewServer(a.registry)
+	hostname, _ := os.Hostname() // without one, the other names still work
+	pages := web.NewServer(web.Config{
+		Self: a.self.Name, Members: a.gossip.Snapshot, Inspect: a.system.Inspect, Catalog: a.services.Warehouse.Snapshot,
+		Pools: a.settings.AllPools(), Metrics: a.registry,
+		Guard: a.services.Guard, Hosts: append([]string{hostname, a.settings.Host}, a.settings.WebHosts...), Logger: a.logger,
+	})
 	go func() { _ = pages.Serve(a.services.Guard.Protect(a.ports.web)) }() // it runs until it is closed
 	a.closers = append(a.closers, pages.Close)
 	return nil
