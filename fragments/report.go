@@ -21,12 +21,16 @@ const (
 	counterRemoteRanges = "RemoteScanRanges"
 	counterFiles        = "FilesCreated"
 	counterBytesWritten = "BytesWritten"
+	counterFooterHits   = "FooterCacheHitCount"
+	counterFooterMisses = "FooterCacheMissCount"
+	counterWaves        = "ScanWaves"
 	// Of Parquet these count the column chunks that the instance owns, some of
 	// which statistics may have spared it.
-	counterBytes       = "BytesRead"
-	counterBytesLocal  = "BytesReadLocal"
-	counterBytesCached = "BytesReadDataNodeCache"
-	counterBytesRemote = "BytesReadRemote"
+	counterBytes           = "BytesRead"
+	counterBytesLocal      = "BytesReadLocal"
+	counterBytesCached     = "BytesReadDataNodeCache"
+	counterBytesRemote     = "BytesReadRemote"
+	counterBytesUnexpected = "BytesReadRemoteUnexpected"
 )
 
 // tally gathers what an attempt's threads have to report.
@@ -65,6 +69,21 @@ func (t *tally) countBytes(r *protocol.ScanRange, n int64) {
 	t.count(counterBytesLocal, n)
 	if r.GetDistance() == protocol.ScanRange_CACHE_LOCAL {
 		t.count(counterBytesCached, n)
+	}
+}
+
+// countUnexpected corrects the count of bytes that were taken for local and came from another host.
+func (t *tally) countUnexpected(n int64) {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	if n = min(n, t.counters[counterBytesLocal]); n == 0 {
+		return
+	}
+	t.counters[counterBytesUnexpected] += n
+	t.counters[counterBytesRemote] += n
+	t.counters[counterBytesLocal] -= n
+	if local := t.counters[counterBytesLocal]; t.counters[counterBytesCached] > local {
+		t.counters[counterBytesCached] = local
 	}
 }
 

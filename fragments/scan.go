@@ -28,15 +28,19 @@ const (
 func (a *attempt) scan(ctx context.Context, n *protocol.PlanNode) (kernel.Input, error) {
 	var input kernel.Input
 	var parquetPartitions []*protocol.ScanPartition
+	remote := &readAhead{}
 	for _, work := range a.instance.GetScans() {
 		if work.GetNodeId() != n.GetId() {
 			continue
 		}
 		for _, partition := range work.GetPartitions() {
+			if err := a.noteRemote(ctx, n, partition); err != nil {
+				return input, err
+			}
 			if partition.GetFormat().GetKind() == string(catalog.Parquet) {
 				parquetPartitions = append(parquetPartitions, partition)
 			} else {
-				a.scanText(n, partition, &input.Feed)
+				a.scanText(n, partition, remote, &input.Feed)
 			}
 		}
 	}
@@ -59,7 +63,7 @@ func layout(n *protocol.PlanNode, partition *protocol.ScanPartition) (wanted []i
 }
 
 // scanText adds a partition's ranges to a feed.
-func (a *attempt) scanText(n *protocol.PlanNode, partition *protocol.ScanPartition, feed *kernel.Feed) {
+func (a *attempt) scanText(n *protocol.PlanNode, partition *protocol.ScanPartition, remote *readAhead, feed *kernel.Feed) {
 	wanted, picks := layout(n, partition)
 	config := text.Config{
 		Storage:      a.config.Storage,
@@ -80,13 +84,17 @@ func (a *attempt) scanText(n *protocol.PlanNode, partition *protocol.ScanPartiti
 		var unfinished atomic.Int64
 		unfinished.Store(int64(len(pieces)))
 		for _, piece := range pieces {
+			config := config
+			if isRemote(partition.GetLocation()) {
+				config.Storage = remote.add(a.remote, partition, piece)
+			}
 			see := func(_ *batch.Batch, err error) error {
 				if errors.Is(err, io.EOF) {
 					a.countBytes(piece, piece.GetLength())
 					if unfinished.Add(-1) == 0 {
 						a.completeRanges(1)
 					}
-				} else if errors.Is(err, text.ErrFileChanged) {
+				} else if errors.Is(err, text.ErrFileChanged) || errors.Is(err, storage.ErrChanged) {
 					return fileChanged(storage.Join(partition.GetLocation(), piece.GetPath()))
 				}
 				return err

@@ -2,13 +2,20 @@ package fragments
 
 import (
 	"context"
+	"time"
 
 	"github.com/oribi-db/oribi/fragments/parquet"
 	"github.com/oribi-db/oribi/internal/types"
 )
 
-// FileRows returns the number of rows in a Parquet file.
+// estimateAge is how old a remote file's row count may be. Asking storage would delay every plan.
+const estimateAge = 5 * time.Minute
+
+// FileRows returns the number of rows in a Parquet file, for estimates.
 func (e *Executor) FileRows(ctx context.Context, path string) (int64, error) {
+	if footer, ok := e.config.Footers.Recent(path, estimateAge); ok && isRemote(path) {
+		return footer.Rows, nil
+	}
 	footer, err := e.footer(ctx, path)
 	if err != nil {
 		return 0, err
@@ -35,5 +42,6 @@ func (e *Executor) footer(ctx context.Context, path string) (*parquet.Footer, er
 		return nil, &parquet.Error{Path: path, Err: err}
 	}
 	defer file.Close()
-	return e.config.Footers.Footer(path, file)
+	footer, _, err := e.config.Footers.Footer(path, file)
+	return footer, err
 }

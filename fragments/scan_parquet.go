@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,22 +18,15 @@ import (
 	"github.com/oribi-db/oribi/internal/batch"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/storage"
+	"github.com/oribi-db/oribi/internal/storage/cache"
 	"github.com/oribi-db/oribi/internal/types"
 )
 
-// openFiles is how many files an instance opens at once to check them.
+// openFiles is how many local files an instance opens at once to check them.
 const openFiles = 8
 
 // droppedProperty is where ALTER TABLE lists the names of the columns that it dropped.
 const droppedProperty = "dropped.columns"
-
-// Pinner is a storage.File with no local path of its own, such as one behind a
-// data cache, that can give the kernel a sparse local copy.
-type Pinner interface {
-	// Pin returns a path at which the spans can be read, at their own offsets,
-	// until release is called. That may be after the file is closed.
-	Pin(ctx context.Context, spans []parquet.Span) (path string, release func(), err error)
-}
 
 // scannedFile is what an instance reads of one Parquet file.
 type scannedFile struct {
@@ -43,7 +38,16 @@ type scannedFile struct {
 	groups []parquet.RowGroup
 	// columns has the place in the file of each of the table's.
 	columns []int
-	release func()
+	// read has the places of the columns that the scan wants.
+	read []int
+	// rewritten is set if Path is a copy in the scratch directory.
+	rewritten bool
+
+	// remote is nil for a local file. Of a remote one, pin holds the row groups
+	// that the kernel finds at Path, and the others are left for waves.
+	remote *cache.File
+	pin    *cache.Pin
+	left   []parquet.RowGroup
 }
 
 // scanParquet adds the files of some partitions to a scan's input.
@@ -53,6 +57,15 @@ func (a *attempt) scanParquet(ctx context.Context, n *protocol.PlanNode, partiti
 	if err := eachFile(ctx, files, func(f *scannedFile) error { return a.inspect(ctx, n, f) }); err != nil {
 		return err
 	}
+	if err := a.fetch(ctx, n, files, &input.Feed); err != nil {
+		return err
+	}
+	input.Files = groupFiles(files)
+	return nil
+}
+
+// groupFiles groups by schema the files that have rows for the kernel.
+func groupFiles(files []*scannedFile) (grouped []kernel.FileGroup) {
 	type kind struct{ schema, columns string }
 	groups := map[kind]int{}
 	for _, f := range files {
@@ -64,14 +77,29 @@ func (a *attempt) scanParquet(ctx context.Context, n *protocol.PlanNode, partiti
 		key := kind{schema.Key, fmt.Sprint(f.columns)}
 		i, ok := groups[key]
 		if !ok {
-			i = len(input.Files)
+			i = len(grouped)
 			groups[key] = i
-			input.Files = append(input.Files, kernel.FileGroup{Schema: schema, Columns: f.columns})
+			grouped = append(grouped, kernel.FileGroup{Schema: schema, Columns: f.columns})
 		}
 		f.Magnitudes = f.footer.Magnitudes
-		input.Files[i].Files = append(input.Files[i].Files, f.File)
+		grouped[i].Files = append(grouped[i].Files, f.File)
 	}
-	return nil
+	return grouped
+}
+
+// take makes some row groups the ones that the kernel reads.
+func (f *scannedFile) take(groups []parquet.RowGroup) {
+	f.groups, f.Rows, f.Runs = groups, rowsOf(groups), nil
+	if f.Rows < f.footer.Rows {
+		f.Runs = parquet.Runs(groups)
+	}
+}
+
+func rowsOf(groups []parquet.RowGroup) (rows int64) {
+	for _, group := range groups {
+		rows += group.Rows
+	}
+	return rows
 }
 
 func filesOf(partitions []*protocol.ScanPartition) []*scannedFile {
@@ -97,13 +125,21 @@ func filesOf(partitions []*protocol.ScanPartition) []*scannedFile {
 
 // eachFile calls do for several files at once, until one call fails.
 func eachFile(ctx context.Context, files []*scannedFile, do func(*scannedFile) error) error {
+	workers := openFiles
+	if slices.ContainsFunc(files, func(f *scannedFile) bool { return isRemote(f.Name) }) {
+		workers = cache.MaxRequests
+	}
+	var taken atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	for worker := range min(openFiles, len(files)) {
+	for range min(workers, len(files)) {
 		group.Go(func() (err error) {
 			defer batch.Recover(&err)
-			for i := worker; i < len(files) && err == nil; i += openFiles {
+			for i := taken.Add(1); i <= int64(len(files)) && err == nil; i = taken.Add(1) {
 				if err = context.Cause(ctx); err == nil {
-					err = do(files[i])
+					err = do(files[i-1])
+				}
+				if errors.Is(err, storage.ErrChanged) {
+					err = fileChanged(files[i-1].Name)
 				}
 			}
 			return err
@@ -114,6 +150,10 @@ func eachFile(ctx context.Context, files []*scannedFile, do func(*scannedFile) e
 
 // open opens the version of a file that its ranges name.
 func (a *attempt) open(ctx context.Context, f *scannedFile) (storage.File, error) {
+	if isRemote(f.Name) {
+		f.remote = a.remote.File(versionOf(f.partition, f.ranges[0]))
+		return f.remote, nil
+	}
 	file, err := a.config.Storage.Open(ctx, f.Name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -136,8 +176,13 @@ func (a *attempt) inspect(ctx context.Context, n *protocol.PlanNode, f *scannedF
 	if file.Info().Size == 0 { // as in Impala, an empty file has no rows
 		return nil
 	}
-	if f.footer, err = a.config.Footers.Footer(f.Name, file); err != nil {
+	var hit bool
+	if f.footer, hit, err = a.config.Footers.Footer(f.Name, file); err != nil {
 		return err
+	} else if hit {
+		a.count(counterFooterHits, 1)
+	} else {
+		a.count(counterFooterMisses, 1)
 	}
 	wanted, _ := layout(n, f.partition)
 	byPosition := a.options.ParquetFallbackSchemaResolution == "POSITION"
@@ -145,40 +190,29 @@ func (a *attempt) inspect(ctx context.Context, n *protocol.PlanNode, f *scannedF
 	if f.columns, err = f.footer.Schema.Match(n.GetScan().GetColumns(), dropped, wanted, byPosition); err != nil {
 		return &parquet.Error{Path: f.Name, Err: err}
 	}
-	read := slices.DeleteFunc(slices.Clone(f.columns), func(place int) bool { return place == parquet.Missing })
+	f.read = slices.DeleteFunc(slices.Clone(f.columns), func(place int) bool { return place == parquet.Missing })
 	for _, r := range f.ranges {
 		var size int64
 		for _, group := range f.footer.Owned(r.GetOffset(), r.GetLength()) {
 			f.groups = append(f.groups, group)
-			f.Rows += group.Rows
-			size += f.footer.Size(group, read)
+			size += f.footer.Size(group, f.read)
 		}
 		a.countRange(r)
 		a.countBytes(r, size)
 	}
 	a.count(counterRowGroups, int64(len(f.groups)))
-	if f.Rows < f.footer.Rows {
-		f.Runs = parquet.Runs(f.groups)
-	}
-	if f.Rows > 0 && slices.ContainsFunc(read, func(place int) bool { return f.footer.Schema.Columns[place].SplitBytes }) {
-		if err := a.rewrite(f, file, read); err != nil {
+	f.take(f.groups)
+	f.Path = file.LocalPath()
+	if f.Rows > 0 && slices.ContainsFunc(f.read, func(place int) bool { return f.footer.Schema.Columns[place].SplitBytes }) {
+		if err := a.rewrite(ctx, f, file); err != nil {
 			return &parquet.Error{Path: f.Name, Err: err}
 		}
-		return nil
 	}
-	if f.Path = file.LocalPath(); f.Path != "" || f.Rows == 0 {
-		return nil
-	}
-	pinner, ok := file.(Pinner)
-	if !ok {
-		return &parquet.Error{Path: f.Name, Err: errors.New("its storage cannot make a local copy")}
-	}
-	f.Path, f.release, err = pinner.Pin(ctx, f.footer.Spans(f.groups, read))
-	return err
+	return nil
 }
 
 // rewrite swaps a file, whose encoding the kernel cannot read, for a copy of what is wanted of it.
-func (a *attempt) rewrite(f *scannedFile, file storage.File, read []int) error {
+func (a *attempt) rewrite(ctx context.Context, f *scannedFile, file storage.File) error {
 	if a.config.ScratchDir == "" {
 		return errors.New("its encoding, BYTE_STREAM_SPLIT, can only be read by a node that has a scratch directory")
 	}
@@ -187,8 +221,16 @@ func (a *attempt) rewrite(f *scannedFile, file storage.File, read []int) error {
 		return err
 	}
 	defer copied.Close()
-	f.Path, f.Runs, f.release = copied.Name(), nil, func() { os.Remove(copied.Name()) }
-	if err := f.footer.Rewrite(copied, file, file.Info().Size, f.groups, read); err != nil {
+	f.Path, f.Runs, f.rewritten = copied.Name(), nil, true
+	rewrite := func(source io.ReaderAt) error {
+		return f.footer.Rewrite(copied, source, file.Info().Size, f.groups, f.read)
+	}
+	if f.remote != nil {
+		err = f.withLocalCopy(ctx, rewrite)
+	} else {
+		err = rewrite(file)
+	}
+	if err != nil {
 		return err
 	}
 	info, err := copied.Stat()
@@ -197,17 +239,19 @@ func (a *attempt) rewrite(f *scannedFile, file storage.File, read []int) error {
 	}
 	for i, place := range f.columns {
 		if place != parquet.Missing {
-			f.columns[i] = slices.Index(read, place)
+			f.columns[i] = slices.Index(f.read, place)
 		}
 	}
 	f.footer, err = parquet.ReadFooter(copied, info.Size())
 	return err
 }
 
+// unpin lets go of all that the attempt's scans hold.
 func (a *attempt) unpin() {
+	a.closeRemote()
 	for _, f := range a.files {
-		if f.release != nil {
-			f.release()
+		if f.pin.Release(); f.rewritten {
+			os.Remove(f.Path)
 		}
 	}
 }
@@ -216,7 +260,13 @@ func (a *attempt) unpin() {
 // so it may have found another version, or failed because a file was retired.
 func (a *attempt) recheck(ctx context.Context, failed bool) error {
 	return eachFile(ctx, a.files, func(f *scannedFile) error {
-		if f.Rows == 0 || f.release != nil {
+		if f.remote != nil {
+			if err := f.remote.Confirm(ctx); err != nil {
+				return err
+			}
+			return f.checkCopy(failed)
+		}
+		if f.Rows == 0 || f.rewritten {
 			return nil
 		}
 		if !failed {

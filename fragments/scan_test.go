@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -20,7 +19,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/oribi-db/oribi/fragments"
-	"github.com/oribi-db/oribi/fragments/parquet"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/storage"
 	"github.com/oribi-db/oribi/internal/types"
@@ -293,49 +291,8 @@ func TestFileIsRetiredUnderAnInstance(t *testing.T) {
 	}
 }
 
-// remoteFile stands for a file behind a data cache.
-type remoteFile struct {
-	storage.File
-	cacheDir string
-	pinned   *atomic.Int64
-}
-
-func (remoteFile) LocalPath() string { return "" }
-
-func (r remoteFile) Pin(_ context.Context, spans []parquet.Span) (string, func(), error) {
-	sparse, err := os.CreateTemp(r.cacheDir, "")
-	if err != nil {
-		return "", nil, err
-	}
-	var size int64
-	for _, span := range spans {
-		n, copyErr := io.Copy(io.NewOffsetWriter(sparse, span.Offset), io.NewSectionReader(r, span.Offset, span.Length))
-		size, err = size+n, errors.Join(err, copyErr)
-	}
-	if size > r.Info().Size/2 {
-		err = fmt.Errorf("asked for %d of %d bytes", size, r.Info().Size)
-	}
-	r.pinned.Add(1)
-	return sparse.Name(), func() { r.pinned.Add(-1) }, errors.Join(err, sparse.Close())
-}
-
-func TestSparseCopyOfARemoteFile(t *testing.T) {
-	var pinned atomic.Int64
-	cacheDir := t.TempDir()
-	f := newFixture(t, func(c *fragments.Config) { c.CacheDir = cacheDir }, opening(func(files storage.FileSystem, path string) (storage.File, error) {
-		file, err := files.Open(t.Context(), path)
-		return remoteFile{file, cacheDir, &pinned}, err
-	}))
-	path := f.parquet("a", "SELECT md5(range::VARCHAR) AS padding, range % 100 AS n FROM range(50000)", "ROW_GROUP_SIZE 10000")
-	scan := f.scan(fields(field("n", types.BigInt)), f.partition(path))
-	f.expect(f.count(f.filter(scan, call("=", types.Boolean, ref(scan), literal(bigint(7))))), "500")
-	if pinned.Load() != 0 {
-		t.Error("the copy is still pinned")
-	}
-}
-
 func TestEncodingThatTheKernelLacks(t *testing.T) {
-	f := newFixture(t)
+	f := newRemoteFixture(t, 1<<20)
 	type row struct {
 		Unread []int32
 		Code   [3]byte `parquet:"code,split"`
@@ -346,5 +303,7 @@ func TestEncodingThatTheKernelLacks(t *testing.T) {
 	_, err := writer.Write([]row{{nil, [3]byte{'a', 'b', 'c'}, new(int64(1))}, {[]int32{1, 2}, [3]byte{'d', 'e', 'f'}, nil}, {nil, [3]byte{'g', 'h', 'i'}, nil}})
 	path := filepath.Join(f.dir, "a")
 	f.must(errors.Join(err, writer.Close(), os.WriteFile(path, content.Bytes(), 0o644)))
-	f.expect(f.scan(fields(field("n", types.Int), field("code", types.String)), f.partition(path)), "1|abc", "NULL|def", "NULL|ghi")
+	for _, partition := range []*protocol.ScanPartition{f.partition(path), f.remotePartition(path)} {
+		f.expect(f.scan(fields(field("n", types.Int), field("code", types.String)), partition), "1|abc", "NULL|def", "NULL|ghi")
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
 	"github.com/oribi-db/oribi/fragments/parquet"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/types"
@@ -127,6 +129,22 @@ func (r *renderer) readParquet(n *protocol.PlanNode, group *FileGroup, files []F
 		from:  fmt.Sprintf("read_parquet(%s) AS t(%s)", arguments, strings.Join(fields, ", ")),
 		where: strings.Join(runs, " OR "),
 	}.selecting(items), nil
+}
+
+// keepToRuns turns late materialization off for a query that reads part of a
+// file. That rewrite meets an internal error on the bounds on row numbers, and
+// its second scan could not be trusted to keep out of a sparse copy's holes.
+func keepToRuns(conn duckdb.Connection, q *Query) (restore func(), err error) {
+	const setting = "SESSION late_materialization_max_rows"
+	for _, input := range q.Inputs {
+		for _, group := range input.Files {
+			if slices.ContainsFunc(group.Files, func(f File) bool { return f.Runs != nil }) {
+				// If the setting stays, later queries are only slower.
+				return func() { _ = execute(conn, "RESET "+setting) }, execute(conn, "SET "+setting+" = 0")
+			}
+		}
+	}
+	return func() {}, nil
 }
 
 // wantsRawBytes reports whether a BINARY column is read from bytes with no

@@ -189,15 +189,28 @@ func (f *Footer) Owned(offset, length int64) []RowGroup {
 	return owned
 }
 
-// Spans returns all that a reader of some columns of some row groups may touch.
-func (f *Footer) Spans(groups []RowGroup, columns []int) []Span {
-	spans := []Span{f.tail}
+// Tail returns the end of the file, which has the footer.
+func (f *Footer) Tail() Span { return f.tail }
+
+// Pages returns where some columns of some row groups are.
+func (f *Footer) Pages(groups []RowGroup, columns []int) []Span {
+	var spans []Span
 	for _, group := range groups {
 		for _, c := range columns {
-			chunk := group.chunks[f.Schema.Columns[c].leaf]
-			spans = append(spans, chunk.pages)
-			if chunk.bloom.Length > 0 {
-				spans = append(spans, chunk.bloom)
+			spans = append(spans, group.chunks[f.Schema.Columns[c].leaf].pages)
+		}
+	}
+	return spans
+}
+
+// BloomFilters returns where those of some columns are, for all row groups: a
+// reader may probe a group's filter before it finds that it is to skip the group.
+func (f *Footer) BloomFilters(columns []int) []Span {
+	var spans []Span
+	for _, group := range f.Groups {
+		for _, c := range columns {
+			if bloom := group.chunks[f.Schema.Columns[c].leaf].bloom; bloom.Length > 0 {
+				spans = append(spans, bloom)
 			}
 		}
 	}

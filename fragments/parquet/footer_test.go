@@ -87,10 +87,11 @@ func TestCacheIsBoundedAndKnowsVersions(t *testing.T) {
 	cache, content := NewCache(20<<10), sampleFile(t)
 	hit := func(version string) bool {
 		var reads int
-		if _, err := cache.Footer("/file", countedFile{content: content, version: version, reads: &reads}); err != nil {
-			t.Fatal(err)
+		_, hit, err := cache.Footer("/file", countedFile{content: content, version: version, reads: &reads})
+		if err != nil || hit != (reads == 0) {
+			t.Fatalf("hit is %t after %d reads: %v", hit, reads, err)
 		}
-		return reads == 0
+		return hit
 	}
 	for i := range 100 {
 		if version := fmt.Sprint(i); hit(version) || !hit(version) {

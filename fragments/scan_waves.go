@@ -1,0 +1,212 @@
+package fragments
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/oribi-db/oribi/fragments/kernel"
+	"github.com/oribi-db/oribi/fragments/parquet"
+	"github.com/oribi-db/oribi/internal/batch"
+	"github.com/oribi-db/oribi/internal/protocol"
+)
+
+// A wave is a few row groups that the data cache cannot keep. They are copied to
+// local disk, scanned by a kernel query of their own, and deleted. To the
+// instance's query they are a feed, so it may join any number of scans of any size.
+//
+// A lane takes one wave after another, and fetches the next while it scans this one.
+const (
+	maxWaveBytes = 16 << 20
+	maxLanes     = 8
+	wavesPerLane = 2
+)
+
+// waveShape is how a scan goes through its waves.
+type waveShape struct {
+	bytes int64 // the most in one
+	lanes int
+}
+
+// room is the disk space that the waves take at one time.
+func (s waveShape) room() int64 {
+	bytes := int64(s.lanes*wavesPerLane) * s.bytes
+	return bytes + bytes/4 // for the gaps that are fetched, and partly filled disk blocks
+}
+
+// shapeWaves fits a scan's waves into an eighth of the quota or, if its row groups are too large for that, a half.
+func shapeWaves(files []*scannedFile, quota int64, threads int, afresh bool) waveShape {
+	shape := waveShape{maxWaveBytes, min(threads, maxLanes)}
+	if quota == 0 || afresh {
+		return shape
+	}
+	shape.bytes = min(shape.bytes, quota/8/int64(shape.lanes*wavesPerLane))
+	for _, f := range files {
+		for _, group := range f.groups {
+			shape.bytes = max(shape.bytes, f.footer.Size(group, f.read)+f.footer.Tail().Length)
+		}
+	}
+	for shape.lanes > 1 && shape.room() > quota/2 {
+		shape.lanes--
+	}
+	return shape
+}
+
+// wave has a scannedFile of its own for its share of each file.
+type wave struct {
+	files   []*scannedFile
+	fetched chan error
+}
+
+// cutWaves deals the row groups that were left into waves of at most limit bytes, or of one group.
+func cutWaves(files []*scannedFile, limit int64) (waves []*wave) {
+	var bytes int64 // of the last wave
+	for _, f := range files {
+		for rest := f.left; len(rest) > 0; {
+			tail := f.footer.Tail().Length
+			size := func(i int) int64 { return f.footer.Size(rest[i], f.read) }
+			if len(waves) == 0 || bytes+tail+size(0) > limit {
+				waves, bytes = append(waves, &wave{fetched: make(chan error, 1)}), 0
+			}
+			n := 1
+			for bytes += tail + size(0); n < len(rest) && bytes+size(n) <= limit; n++ {
+				bytes += size(n)
+			}
+			share := &scannedFile{File: f.File, footer: f.footer, columns: f.columns, read: f.read, remote: f.remote}
+			share.take(rest[:n])
+			last := waves[len(waves)-1]
+			last.files, rest = append(last.files, share), rest[n:]
+		}
+	}
+	return waves
+}
+
+// feedWaves adds to a feed the row groups that were left.
+func (a *attempt) feedWaves(n *protocol.PlanNode, files []*scannedFile, shape waveShape, feed *kernel.Feed) {
+	waves := cutWaves(files, shape.bytes)
+	var taken atomic.Int64
+	// next starts to fetch a wave that no lane has yet.
+	next := func(ctx context.Context) *wave {
+		i := taken.Add(1)
+		if i > int64(len(waves)) {
+			return nil
+		}
+		w := waves[i-1]
+		go func() { w.fetched <- w.fetch(ctx) }()
+		return w
+	}
+	open := func(ctx context.Context) (batch.Source, error) {
+		return pull(ctx, func(ctx context.Context, send func(*batch.Batch) error) error { return a.runLane(ctx, n, next, send) }), nil
+	}
+	lanes := min(shape.lanes, (len(waves)+wavesPerLane-1)/wavesPerLane)
+	feed.Sources = append(feed.Sources, slices.Repeat([]kernel.Opener{open}, lanes)...)
+	for _, f := range files {
+		feed.Rows += rowsOf(f.left)
+	}
+}
+
+func (w *wave) fetch(ctx context.Context) error {
+	return eachFile(ctx, w.files, func(f *scannedFile) error {
+		if err := f.borrow(ctx); err != nil {
+			return &parquet.Error{Path: f.Name, Err: err}
+		}
+		f.Path = f.pin.Path()
+		return nil
+	})
+}
+
+func (w *wave) release() {
+	for _, f := range w.files {
+		f.pin.Release()
+	}
+}
+
+func (a *attempt) runLane(ctx context.Context, n *protocol.PlanNode, next func(context.Context) *wave, send func(*batch.Batch) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	following := next(ctx)
+	defer func() {
+		if cancel(); following != nil {
+			<-following.fetched
+			following.release()
+		}
+	}()
+	for following != nil {
+		w := following
+		following = next(ctx)
+		if err := a.scanWave(ctx, n, w, send); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// scanWave runs on the statement's kernel, whose threads may all be waiting for
+// this very feed. That is safe because a query's own caller works on it too.
+func (a *attempt) scanWave(ctx context.Context, n *protocol.PlanNode, w *wave, send func(*batch.Batch) error) error {
+	defer w.release()
+	if err := <-w.fetched; err != nil {
+		return err
+	}
+	a.count(counterWaves, 1)
+	inputs := map[*protocol.PlanNode]kernel.Input{n: {Files: groupFiles(w.files)}}
+	err := a.withKernel(a.instance.GetStatementId(), a.limits(), func(instance *kernel.Instance) error {
+		_, err := instance.Run(ctx, &kernel.Query{Root: n, Output: n.GetOutput(), Inputs: inputs, Paced: true}, send)
+		return err
+	})
+	for _, f := range w.files {
+		if damage := f.checkCopy(err != nil); damage != nil {
+			return damage
+		}
+	}
+	return err
+}
+
+// pulled is a source of the batches that a goroutine sends, one at a time.
+type pulled struct {
+	cancel context.CancelFunc
+	// The goroutine lends a batch, and goes on when it is given back.
+	lent      chan *batch.Batch
+	givenBack chan struct{}
+	holding   bool
+	// err is set before lent is closed.
+	err error
+}
+
+func pull(ctx context.Context, produce func(context.Context, func(*batch.Batch) error) error) batch.Source {
+	s := &pulled{lent: make(chan *batch.Batch), givenBack: make(chan struct{})}
+	ctx, s.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(s.lent)
+		defer batch.Recover(&s.err)
+		s.err = produce(ctx, func(b *batch.Batch) error {
+			s.lent <- b
+			<-s.givenBack
+			return context.Cause(ctx)
+		})
+	}()
+	return s
+}
+
+func (s *pulled) Next(context.Context) (*batch.Batch, error) {
+	if s.holding {
+		s.givenBack <- struct{}{}
+	}
+	var b *batch.Batch
+	switch b, s.holding = <-s.lent; {
+	case s.holding:
+		return b, nil
+	case s.err != nil:
+		return nil, s.err
+	}
+	return nil, io.EOF
+}
+
+// Close returns when the goroutine has.
+func (s *pulled) Close() error {
+	s.cancel()
+	for err := error(nil); err == nil; {
+		_, err = s.Next(context.Background())
+	}
+	return nil
+}
