@@ -70,7 +70,8 @@ func (c command) help(flags *pflag.FlagSet) string {
 		}
 	}
 	if flags.HasFlags() {
-		fmt.Fprintf(&out, "\nFlags:\n%s", flags.FlagUsagesWrapped(120))
+		const noise = "[=true|false]" // after every switch
+		fmt.Fprintf(&out, "\nFlags:\n%s", strings.ReplaceAll(flags.FlagUsagesWrapped(120), noise, strings.Repeat(" ", len(noise))))
 	}
 	return out.String()
 }

@@ -43,7 +43,7 @@ func declareShell(flags *pflag.FlagSet) func(context.Context) error {
 	flags.StringVarP(&c.query, "query", "q", "", "run this `SQL`: statements separated by semicolons")
 	flags.StringVarP(&c.file, "query_file", "f", "", "run the statements in `FILE`; - is standard input")
 	flags.StringArrayVar(&c.variables, "var", nil, "define ${var:NAME}, as `NAME=VALUE`; may be repeated")
-	flags.StringVar(&c.format, "output_format", string(shell.Table), "print rows as `table|vertical|delimited|csv|json`")
+	flags.StringVar(&c.format, "output_format", string(shell.Table), "the rows' `FORMAT`: table|vertical|delimited|csv|json")
 	flags.BoolVarP(&c.delimited, "delimited", "B", false, "print only rows, with delimited fields, on standard output")
 	flags.BoolVarP(&c.vertical, "vertical", "E", false, "print a line for each value")
 	flags.StringVar(&c.delimiter, "output_delimiter", "", "the `CHARACTER` between fields (default a tab with -B, and a comma in csv)")

@@ -4,6 +4,7 @@ package completion
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -24,15 +25,18 @@ type Flag struct {
 	Choices            []string
 }
 
-// Flags describes a set of flags, and --help. The word in backticks in a flag's
-// help says what it takes: FILE and DIR are paths, and a|b are choices.
+var choices = regexp.MustCompile(`\w+(\|\w+)+`)
+
+// Flags describes a set of flags, and --help. A flag's help says what it takes:
+// `FILE` and `DIR` are paths, and a|b are choices.
 func Flags(set *pflag.FlagSet) []Flag {
 	var flags []Flag
 	set.VisitAll(func(f *pflag.Flag) {
 		value, help := pflag.UnquoteUsage(f)
 		flag := Flag{Name: f.Name, Shorthand: f.Shorthand, Help: help, TakesValue: f.NoOptDefVal == ""}
-		if flag.IsPath = value == "FILE" || value == "DIR"; strings.Contains(value, "|") {
-			flag.Choices = strings.Split(value, "|")
+		flag.IsPath = value == "FILE" || value == "DIR"
+		if list := choices.FindString(help); list != "" {
+			flag.Choices = strings.Split(list, "|")
 		}
 		if !f.Hidden {
 			flags = append(flags, flag)
