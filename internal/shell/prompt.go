@@ -69,6 +69,10 @@ func (p *prompt) text() string {
 
 // readLine leaves the editor waiting if ctx ends.
 func (p *prompt) readLine(ctx context.Context) (string, error) {
+	// An editor that started now could change the terminal's mode after it has been restored.
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
 	text, complete := p.text(), completer{p.lookUp(ctx), p.pending.String()}.complete
 	typed := make(chan chunk, 1)
 	go func() {
