@@ -9,7 +9,11 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 )
 
 // Proxy stands before an S3 server on loopback. It counts requests, and can
@@ -87,7 +91,6 @@ func (p *Proxy) Take() Traffic {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	taken := p.traffic
-	taken.Requests = maps.Clone(taken.Requests)
 	p.traffic = Traffic{Requests: map[string]int{}}
 	return taken
 }
@@ -190,4 +193,35 @@ func BreakBody(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 	_, _ = w.Write(answer.Body.Next(answer.Body.Len() / 2))
 	_ = http.NewResponseController(w).Flush()
 	panic(http.ErrAbortHandler)
+}
+
+// Ignore makes the server behave as if it did not know some headers.
+func Ignore(headers ...string) Fault {
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		r = r.Clone(r.Context())
+		for _, name := range append([]string{"Authorization", "Accept-Encoding"}, headers...) {
+			r.Header.Del(name)
+		}
+		// The headers were signed.
+		credentials := aws.Credentials{AccessKeyID: AccessKey, SecretAccessKey: SecretKey}
+		err := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true }).
+			SignHTTP(r.Context(), credentials, r, r.Header.Get("X-Amz-Content-Sha256"), "s3", region, time.Now())
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadGateway)
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}
+}
+
+// Nth hands the nth request of an operation, from 1, to f. The others pass.
+func Nth(n int64, operation string, f Fault) Fault {
+	var seen atomic.Int64
+	return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		if Operation(r) == operation && seen.Add(1) == n {
+			f(w, r, forward)
+		} else {
+			forward.ServeHTTP(w, r)
+		}
+	}
 }

@@ -28,6 +28,8 @@ const (
 	Bucket    = "oribi"
 )
 
+const region = "us-east-1"
+
 // S3 is a SeaweedFS server.
 type S3 struct {
 	// Endpoint is its URL, such as http://127.0.0.1:8333.
@@ -79,6 +81,8 @@ func StartS3(ctx context.Context, dir string) (*S3, error) {
 	}
 	s := newS3(fmt.Sprintf("http://127.0.0.1:%d", ports[0]))
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), s.Env()...)
+	// A new master holds up writes for ten seconds if it is to make several volumes.
+	cmd.Env = append(cmd.Env, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	if s.process, err = startProcess(cmd, filepath.Join(dir, "weed.log")); err != nil {
 		return nil, err
 	}
@@ -91,7 +95,7 @@ func StartS3(ctx context.Context, dir string) (*S3, error) {
 
 func newS3(endpoint string) *S3 {
 	return &S3{Endpoint: endpoint, Client: s3.New(s3.Options{
-		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
+		BaseEndpoint: &endpoint, UsePathStyle: true, Region: region, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
 	})}
 }
@@ -128,7 +132,7 @@ func (s *S3) Env() []string { return S3Env(s.Endpoint) }
 // proxy's, and keep it from the user's own account and from a metadata service.
 func S3Env(endpoint string) []string {
 	return []string{
-		"AWS_ENDPOINT_URL=" + endpoint, "AWS_ENDPOINT_URL_S3=" + endpoint, "AWS_REGION=us-east-1",
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_ENDPOINT_URL_S3=" + endpoint, "AWS_REGION=" + region,
 		"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=", "AWS_PROFILE=",
 		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_EC2_METADATA_DISABLED=true",
 	}

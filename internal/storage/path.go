@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/oribi-db/oribi/internal/storage/hdfs/hadoop"
 )
 
 // split cuts a path into scheme://authority, which is empty for a local path, and the rest.
@@ -93,6 +95,12 @@ func Resolve(location string) (string, error) {
 			return "", errors.New("an S3 location is written s3://bucket/dir; AWS_ENDPOINT_URL names the server")
 		}
 		return "s3://" + authority + path.Clean(rest), nil
+	case scheme == "hdfs" && authority == "", scheme == "" && strings.HasPrefix(rest, "hdfs:/"):
+		authority, err := hadoop.DefaultAuthority()
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", location, err)
+		}
+		return "hdfs://" + authority + path.Clean(strings.TrimPrefix(rest, "hdfs:")), nil
 	case scheme != "" && scheme != "file":
 		return scheme + "://" + authority + path.Clean(rest), nil
 	}

@@ -128,6 +128,15 @@ func ReadFile(ctx context.Context, fsys FileSystem, path string, limit int64) ([
 	if reader, ok := fsys.(FileReader); ok {
 		return reader.ReadFile(ctx, path, limit)
 	}
+	// On remote storage, a Replace can come between opening and reading.
+	for attempt := 1; ; attempt++ {
+		if data, err := openAndRead(ctx, fsys, path, limit); !errors.Is(err, ErrChanged) || attempt == 3 {
+			return data, err
+		}
+	}
+}
+
+func openAndRead(ctx context.Context, fsys FileSystem, path string, limit int64) ([]byte, error) {
 	f, err := fsys.Open(ctx, path)
 	if err != nil {
 		return nil, err

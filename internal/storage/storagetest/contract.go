@@ -3,6 +3,7 @@ package storagetest
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"sync"
@@ -27,9 +28,13 @@ func Contract(t *testing.T, open func(*testing.T) (fsys storage.FileSystem, dir 
 		"move takes one version":                  move,
 		"remove takes one version":                remove,
 		"only empty directories are removed":      removeDir,
+		"an open file is of one version":          reading,
+		"a published file keeps its version":      lifetime,
+		"names are taken as they are":             oddNames,
 	} {
 		t.Run(name, func(t *testing.T) {
 			fsys, dir := open(t)
+			t.Parallel() // after open, which may set the environment
 			test(store{t, fsys, dir})
 		})
 	}
@@ -98,6 +103,20 @@ func (s store) lists(rel string, want ...string) []storage.Info {
 	return entries
 }
 
+func (s store) hasVersion(rel, want string) {
+	s.Helper()
+	info, err := s.fsys.Stat(s.Context(), s.path(rel))
+	s.want(err, nil)
+	f, err := storage.OpenVersion(s.Context(), s.fsys, s.path(rel), want, info.Size)
+	s.want(err, nil)
+	defer f.Close()
+	_, err = f.ReadAt(make([]byte, info.Size), 0)
+	s.want(err, nil)
+	if info.Version != want {
+		s.Fatalf("%s has the version %s, want %s", rel, info.Version, want)
+	}
+}
+
 // race runs f several times at once.
 func race(f func(i int) error) []error {
 	errs := make([]error, 8)
@@ -163,7 +182,11 @@ func staging(s store) {
 	if f := s.lists("t/k=1", "f")[0]; f.Version != staged.Version || f.Size != 4 || staged.Size != 4 {
 		s.Fatalf("staged %+v, published %+v", staged, f)
 	}
-	_, err := s.fsys.Stage(s.Context(), s.path("_staging"), s.path("t/k=1/f"))
+	w, err := s.fsys.Stage(s.Context(), s.path("_staging"), s.path("t/k=1/f"))
+	if err == nil {
+		defer w.Discard()
+		_, err = w.Finish()
+	}
 	s.want(err, fs.ErrExist)
 }
 
@@ -221,9 +244,8 @@ func move(s store) {
 	ctx, from, to := s.Context(), s.path("t/f"), s.path("retired/f")
 	first := s.create("t/f", "first")
 	s.want(s.fsys.Move(ctx, from, first, to), nil)
-	if f := s.lists("retired", "f")[0]; f.Version != first {
-		s.Fatalf("the move changed the version from %s to %s", first, f.Version)
-	}
+	s.lists("retired", "f")
+	s.hasVersion("retired/f", first)
 	second := s.create("t/f", "second")
 	s.want(s.fsys.Move(ctx, from, first, s.path("retired/g")), storage.ErrChanged)
 	s.want(s.fsys.Move(ctx, from, second, to), fs.ErrExist)
@@ -244,6 +266,60 @@ func removeDir(s store) {
 	s.create("full/.hidden", "x")
 	s.want(errors.Join(s.fsys.MakeDir(s.Context(), s.path("empty")), s.fsys.MakeDir(s.Context(), s.path("empty"))), nil)
 	s.want(errors.Join(s.fsys.RemoveDir(s.Context(), s.path("empty")), s.fsys.RemoveDir(s.Context(), s.path("full"))), nil)
+	s.want(s.fsys.RemoveDir(s.Context(), s.path("full/.hidden")), nil)
 	s.lists("", "full")
 	s.holds("full/.hidden", "x")
+}
+
+func reading(s store) {
+	version := s.create("f", "0123456789")
+	f, err := s.fsys.Open(s.Context(), s.path("f"))
+	s.want(err, nil)
+	defer f.Close()
+	s.want(errors.Join(race(func(i int) error {
+		p, want := make([]byte, 4), "0123456789"[i:min(i+4, 10)]
+		if n, err := f.ReadAt(p, int64(i)); string(p[:n]) != want || n < 4 && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("read %q at %d: %w", p[:n], i, err)
+		}
+		return nil
+	})...), nil)
+
+	// Once it is replaced, the old bytes may be out of reach. The new ones never stand in for them.
+	s.want(s.fsys.Replace(s.Context(), s.path("f"), []byte("abcdefghij")), nil)
+	p := make([]byte, 10)
+	if _, err := f.ReadAt(p, 0); string(p) != "0123456789" && !errors.Is(err, storage.ErrChanged) && !errors.Is(err, fs.ErrNotExist) {
+		s.Fatalf("read %q (%v)", p, err)
+	}
+	old, err := storage.OpenVersion(s.Context(), s.fsys, s.path("f"), version, 10)
+	if err == nil {
+		defer old.Close()
+		_, err = old.ReadAt(p, 0)
+	}
+	s.want(err, storage.ErrChanged)
+}
+
+// lifetime follows a file through an INSERT, an overwrite and a ROLLBACK.
+func lifetime(s store) {
+	staged := s.stage("t/f")
+	s.want(s.publish(staged, "t/f"), nil)
+	s.hasVersion("t/f", staged.Version)
+	s.want(s.fsys.Move(s.Context(), s.path("t/f"), staged.Version, s.path("retired/f")), nil)
+	s.hasVersion("retired/f", staged.Version)
+	back, err := s.fsys.StageCopy(s.Context(), s.path("retired/f"), staged.Version, s.path("_staging"), s.path("t/g"))
+	s.want(err, nil)
+	s.want(s.publish(back, "t/g"), nil)
+	s.want(s.fsys.Remove(s.Context(), s.path("retired/f"), staged.Version), nil)
+	s.hasVersion("t/g", back.Version)
+	s.holds("t/g", "rows")
+}
+
+func oddNames(s store) {
+	const dir = "k=a b+c&d%2F%25é世<>~!$(),;@|`"
+	staged := s.stage(dir + "/f")
+	s.want(s.publish(staged, dir+"/f"), nil)
+	s.want(s.fsys.Discard(s.Context(), s.path("_staging")), nil)
+	s.lists("", dir)
+	s.want(s.fsys.Move(s.Context(), s.path(dir+"/f"), staged.Version, s.path(dir+"/g?#+ %41")), nil)
+	s.lists(dir, "g?#+ %41")
+	s.holds(dir+"/g?#+ %41", "rows")
 }

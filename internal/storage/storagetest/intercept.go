@@ -108,6 +108,14 @@ func (i intercepted) List(ctx context.Context, dir string) ([]storage.Info, erro
 	return result(i.f, Call{Op: "List", Path: dir}, func() ([]storage.Info, error) { return i.inner.List(ctx, dir) }, nil)
 }
 
+// ListTree is a List, where the store has such a call.
+func (i intercepted) ListTree(ctx context.Context, dir string, limit int) (files []storage.Info, whole bool, err error) {
+	if lister, ok := i.inner.(storage.TreeLister); ok {
+		err = i.f(Call{Op: "List", Path: dir}, func() (err error) { files, whole, err = lister.ListTree(ctx, dir, limit); return err })
+	}
+	return files, whole, err
+}
+
 func (i intercepted) Create(ctx context.Context, path string, data []byte) error {
 	return i.f(Call{Op: "Create", Path: path}, func() error { return i.inner.Create(ctx, path, data) })
 }

@@ -1,0 +1,96 @@
+package s3
+
+import (
+	"io/fs"
+	"os"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// bufferBytes bounds the memory of all the parts that a node is filling or sending.
+	bufferBytes = 128 << 20
+	chunkSize   = 256 << 10
+)
+
+type chunk [chunkSize]byte
+
+// buffers hands out the memory for parts. S3 takes no part below 5 MiB, and a
+// statement may have a thousand files open, so what does not fit goes to disk.
+type buffers struct {
+	free *semaphore.Weighted
+	pool sync.Pool
+	dir  string
+}
+
+func newBuffers(limit int64, dir string) *buffers {
+	return &buffers{free: semaphore.NewWeighted(limit), pool: sync.Pool{New: func() any { return new(chunk) }}, dir: dir}
+}
+
+func (b *buffers) newPart() *part { return &part{buffers: b} }
+
+// part is the bytes of one request, which may have to be sent again.
+type part struct {
+	buffers *buffers
+	size    int64
+
+	// The HTTP client may still read a request's body after it has given up on it.
+	mu     sync.RWMutex
+	chunks []*chunk
+	rest   *os.File // what follows the chunks, if memory ran out
+}
+
+func (p *part) write(data []byte) (err error) {
+	for len(data) > 0 && p.rest == nil {
+		if p.size%chunkSize == 0 {
+			if !p.buffers.free.TryAcquire(chunkSize) {
+				if p.rest, err = os.CreateTemp(p.buffers.dir, "s3-part-"); err != nil {
+					return err
+				}
+				os.Remove(p.rest.Name()) // it lasts while it is open, and a crash leaves nothing
+				break
+			}
+			p.chunks = append(p.chunks, p.buffers.pool.Get().(*chunk))
+		}
+		n := copy(p.chunks[len(p.chunks)-1][p.size%chunkSize:], data)
+		data, p.size = data[n:], p.size+int64(n)
+	}
+	if len(data) > 0 {
+		_, err = p.rest.Write(data)
+		p.size += int64(len(data))
+	}
+	return err
+}
+
+// ReadAt expects a range within the part.
+func (p *part) ReadAt(data []byte, offset int64) (n int, err error) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	inMemory := int64(len(p.chunks)) * chunkSize
+	for n < len(data) && offset < inMemory {
+		copied := copy(data[n:], p.chunks[offset/chunkSize][offset%chunkSize:])
+		n, offset = n+copied, offset+int64(copied)
+	}
+	switch {
+	case n == len(data):
+		return n, nil
+	case p.rest == nil:
+		return n, fs.ErrClosed
+	}
+	read, err := p.rest.ReadAt(data[n:], offset-inMemory)
+	return n + read, err
+}
+
+func (p *part) release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.chunks {
+		p.buffers.pool.Put(c)
+	}
+	p.buffers.free.Release(int64(len(p.chunks)) * chunkSize)
+	if p.rest != nil {
+		p.rest.Close()
+	}
+	p.chunks, p.rest = nil, nil
+}

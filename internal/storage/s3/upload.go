@@ -1,0 +1,96 @@
+package s3
+
+import (
+	"context"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	api "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+// maxParts is S3's limit for one upload.
+const maxParts = 10000
+
+// upload is a multipart upload. Its exported fields are stored, in a note.
+type upload struct {
+	bucket string
+	Key    string   `json:"key"`
+	ID     string   `json:"upload,omitempty"`
+	Parts  []string `json:"parts,omitempty"` // their ETags
+}
+
+func (u upload) target() object { return object{u.bucket, u.Key} }
+
+// cleanupContext lets a cancelled call take back what it has begun. The janitor does the rest.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+}
+
+func (s *store) createUpload(ctx context.Context, o object, metadata map[string]string) (upload, error) {
+	u, attempts := upload{bucket: o.bucket, Key: o.key}, 0
+	err := s.do(ctx, "write", o, func(c *api.Client) error {
+		attempts++
+		out, err := c.CreateMultipartUpload(ctx, &api.CreateMultipartUploadInput{Bucket: &o.bucket, Key: &o.key, Metadata: metadata})
+		if err == nil {
+			u.ID = aws.ToString(out.UploadId)
+		}
+		return err
+	})
+	if err == nil && attempts > 1 {
+		// An attempt whose answer was lost has opened an upload too.
+		if err = s.abortAll(ctx, o, u.ID); err != nil {
+			u.ID = ""
+		}
+	}
+	return u, err
+}
+
+// complete sets no condition. S3 may answer one with a conflict, after which the
+// upload must be made anew, and by now the statement has been committed.
+func (s *store) complete(ctx context.Context, u upload) error {
+	parts := make([]types.CompletedPart, len(u.Parts))
+	for i, etag := range u.Parts {
+		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: quote(etag)}
+	}
+	return s.do(ctx, "publish", u.target(), func(c *api.Client) error {
+		_, err := c.CompleteMultipartUpload(ctx, &api.CompleteMultipartUploadInput{
+			Bucket: &u.bucket, Key: &u.Key, UploadId: &u.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		})
+		return err
+	})
+}
+
+// abort does nothing to an upload that is complete.
+func (s *store) abort(ctx context.Context, u upload) error {
+	return ignore(s.do(ctx, "abort the upload of", u.target(), func(c *api.Client) error {
+		_, err := c.AbortMultipartUpload(ctx, &api.AbortMultipartUploadInput{Bucket: &u.bucket, Key: &u.Key, UploadId: &u.ID})
+		return err
+	}), errNoUpload)
+}
+
+// abortAll aborts the uploads to one key, other than the one with the id keep.
+func (s *store) abortAll(ctx context.Context, o object, keep string) error {
+	in := &api.ListMultipartUploadsInput{Bucket: &o.bucket, Prefix: &o.key}
+	for {
+		var page *api.ListMultipartUploadsOutput
+		err := s.do(ctx, "list the uploads of", o, func(c *api.Client) (err error) {
+			page, err = c.ListMultipartUploads(ctx, in)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, u := range page.Uploads {
+			if id := aws.ToString(u.UploadId); aws.ToString(u.Key) == o.key && id != keep {
+				if err := s.abort(ctx, upload{bucket: o.bucket, Key: o.key, ID: id}); err != nil {
+					return err
+				}
+			}
+		}
+		if !aws.ToBool(page.IsTruncated) || aws.ToString(page.NextUploadIdMarker) == aws.ToString(in.UploadIdMarker) {
+			return nil
+		}
+		in.KeyMarker, in.UploadIdMarker = page.NextKeyMarker, page.NextUploadIdMarker
+	}
+}
