@@ -1,14 +1,16 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/oribi-db/oribi/actors"
 	"github.com/oribi-db/oribi/dml"
 	"github.com/oribi-db/oribi/internal/storage"
-	"github.com/oribi-db/oribi/internal/storage/local"
+	"github.com/oribi-db/oribi/internal/storage/stores"
 )
 
 // stored is what the step openWarehouse leaves for the others.
@@ -19,8 +21,11 @@ func (a *assembly) openWarehouse(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--warehouse: %w", err)
 	}
+	host, _, _ := net.SplitHostPort(a.self.Address)
+	files := stores.New(stores.Config{Host: cmp.Or(a.self.Host, host), ScratchDir: a.scratchDir})
+	files[""] = a.services.Guard.Locations.Confine(files[""])
 	a.services.Warehouse, err = dml.Open(ctx, dml.Config{
-		Storage: storage.Mux{"": local.New()}, Location: location, Node: actors.WriterName(a.self.Name, a.self.BootID),
+		Storage: a.wrapStorage(files), Location: location, Node: actors.WriterName(a.self.Name, a.self.BootID),
 		Grace: a.settings.GCGrace, Now: time.Now, Logger: a.logger,
 	})
 	return err

@@ -12,7 +12,7 @@ import (
 	"github.com/oribi-db/oribi/dml"
 	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/storage"
-	"github.com/oribi-db/oribi/internal/storage/local"
+	"github.com/oribi-db/oribi/internal/storage/stores"
 )
 
 var fsckCommand = command{
@@ -20,7 +20,7 @@ var fsckCommand = command{
 	summary: "compare a warehouse's catalog with its files",
 	details: "It needs no node. It prints a line for each difference, and exits with 1 if there is any.",
 	declare: func(flags *pflag.FlagSet) func(context.Context) error {
-		dir := flags.String("warehouse", defaultWarehouse, "the `DIR` of the catalog and the tables")
+		dir := flags.String("warehouse", defaultWarehouse, "the `DIR` of the catalog and the tables, or its s3:// or hdfs:// URL")
 		return func(ctx context.Context) error { return fsck(ctx, *dir) }
 	},
 }
@@ -31,9 +31,11 @@ func fsck(ctx context.Context, dir string) error {
 		return fmt.Errorf("--warehouse: %w", err)
 	}
 	// Opening a warehouse would create it, and then find nothing wrong.
-	files := storage.Mux{"": local.New()}
+	files := stores.New(stores.Config{})
 	if _, err := files.Stat(ctx, storage.Join(location, catalog.Dir)); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no warehouse at %s; name one with --warehouse", location)
+	} else if err != nil {
+		return err
 	}
 	warehouse, err := dml.Open(ctx, dml.Config{Storage: files, Location: location})
 	if err != nil {
