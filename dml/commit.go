@@ -95,12 +95,23 @@ func (w *Warehouse) record(ctx context.Context, st Statement, decide func(*chang
 		return c, err
 	}
 
-	// The first attempt, which does the slow listing, holds up nobody.
-	s, err := w.log.Latest(ctx)
-	if err != nil {
-		return Outcome{}, err
+	// The first attempt, which does the slow listing, holds up nobody. While the
+	// last record is this node's it is likely the newest too, which an append
+	// proves by succeeding. That spares remote storage a round trip.
+	var c *change
+	var refusal, err error
+	s := w.log.Cached()
+	if s.Version() == w.lastWritten.Load() {
+		c, refusal = attempt(s)
 	}
-	c, refusal := attempt(s)
+	if c == nil || refusal != nil || c.Empty() {
+		if s, err = w.log.Latest(ctx); err != nil {
+			return Outcome{}, err
+		}
+		if c == nil || s != c.Base() {
+			c, refusal = attempt(s)
+		}
+	}
 	if refusal == nil && c.Empty() {
 		return c.outcome, nil
 	}
@@ -109,8 +120,11 @@ func (w *Warehouse) record(ctx context.Context, st Statement, decide func(*chang
 	}
 	defer w.turn.leave()
 	for lost := range maxAttempts {
-		if s, err = w.awaitTurn(ctx); err != nil {
-			return Outcome{}, err
+		s = w.log.Cached()
+		if _, hold := s.Hold(); lost > 0 || refusal != nil || hold > 0 || s != c.Base() {
+			if s, err = w.awaitTurn(ctx); err != nil {
+				return Outcome{}, err
+			}
 		}
 		start := time.Now()
 		// A refusal too stands only if the log has not moved, since it may
@@ -125,6 +139,7 @@ func (w *Warehouse) record(ctx context.Context, st Statement, decide func(*chang
 			return c.outcome, nil
 		}
 		if _, err := w.log.Append(ctx, c.Edit); err == nil {
+			w.lastWritten.Store(c.Version())
 			return c.outcome, nil
 		} else if !errors.Is(err, catalog.ErrBehind) {
 			return Outcome{}, err

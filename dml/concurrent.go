@@ -11,7 +11,7 @@ import (
 
 // maxStorageCalls bounds the calls that one step has under way. Syncs that
 // overlap share the disk's journal commits, and remote calls their latency.
-const maxStorageCalls = 16
+const maxStorageCalls = 64
 
 // each calls f for every item, several at a time, until one fails.
 func each[T any](items []T, f func(i int, item T) error) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -177,7 +176,7 @@ func TestEveryFaultAtEveryCallLeavesTheOldOrTheNew(t *testing.T) {
 
 			for i, call := range calls {
 				for _, f := range faults {
-					if f.onlyChanges && !call.Changes() {
+					if f.onlyChanges && !call.Changes() || !n.disk.tries(st.name, i, f.name) {
 						continue
 					}
 					t.Run(fmt.Sprintf("%d %s %s", i, call.Op, f.name), func(t *testing.T) {
@@ -248,7 +247,7 @@ func TestTheJanitorCanDieAtEveryCall(t *testing.T) {
 	n.holds("p", "1:new", "2:new")
 	want := n.state()
 	for i, call := range calls {
-		if !call.Changes() {
+		if !call.Changes() || !n.disk.tries("janitor", i) {
 			continue
 		}
 		for _, last := range []storagetest.Interceptor{storagetest.Fail, storagetest.LoseReply} {
@@ -341,7 +340,7 @@ func TestStorageThatCreatesAFileTwiceIsRefused(t *testing.T) {
 	w := newWorld(t)
 	_, err := w.open(func(c storagetest.Call, do func() error) error {
 		if c.Op == "Create" {
-			os.Remove(c.Path)
+			w.must(w.disk.Remove(w.Context(), c.Path, ""))
 		}
 		return do()
 	})

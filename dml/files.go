@@ -2,6 +2,7 @@ package dml
 
 import (
 	"context"
+	"io/fs"
 
 	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/storage"
@@ -18,31 +19,48 @@ type files struct {
 }
 
 func (f files) Open(ctx context.Context, path string) (storage.File, error) {
-	return find(ctx, f.log, path, f.FileSystem.Open)
+	return find(ctx, f, path, f.FileSystem.Open)
+}
+
+// OpenVersion implements storage.VersionOpener. If it makes no request it cannot
+// see that the file has moved, so a reader that misses the file calls Open.
+func (f files) OpenVersion(ctx context.Context, path, version string, size int64) (storage.File, error) {
+	return find(ctx, f, path, func(ctx context.Context, place string) (storage.File, error) {
+		return storage.OpenVersion(ctx, f.FileSystem, place, version, size)
+	})
+}
+
+// Blocks implements storage.BlockLocator.
+func (f files) Blocks(ctx context.Context, path, version string) ([]storage.Block, error) {
+	return storage.BlocksOf(ctx, f.FileSystem, path, version)
 }
 
 func (f files) Stat(ctx context.Context, path string) (storage.Info, error) {
-	return find(ctx, f.log, path, f.FileSystem.Stat)
+	return find(ctx, f, path, f.FileSystem.Stat)
 }
 
 // find tries a file's places in the order in which it passes through them, so
 // it cannot miss a file that moves meanwhile.
-func find[T any](ctx context.Context, log *catalog.Log, path string, try func(context.Context, string) (T, error)) (T, error) {
+func find[T any](ctx context.Context, f files, path string, try func(context.Context, string) (T, error)) (T, error) {
 	found, notThere := try(ctx, path)
 	if !missing(notThere) {
 		return found, notThere
 	}
-	s, err := log.Latest(ctx)
+	s, err := f.log.Latest(ctx)
 	if err != nil {
 		return found, err
 	}
-	for _, place := range append(stagedAt(s, path), path) {
+	staged, err := f.stagedAt(ctx, s, path)
+	if err != nil {
+		return found, err
+	}
+	for _, place := range append(staged, path) {
 		if found, err := try(ctx, place); !missing(err) {
 			return found, err
 		}
 	}
 	// The commit that took it away may be newer than s.
-	if s, err = log.Latest(ctx); err != nil {
+	if s, err = f.log.Latest(ctx); err != nil {
 		return found, err
 	}
 	for _, place := range s.Retired(path) {
@@ -53,14 +71,23 @@ func find[T any](ctx context.Context, log *catalog.Log, path string, try func(co
 	return found, notThere
 }
 
-// stagedAt returns where a committed file is until it has been published.
-func stagedAt(s *catalog.Snapshot, path string) []string {
+// stagedAt returns where a committed file is until it has been published. An
+// upload cannot be read, so that is published now: only moving out must wait
+// for the table's earlier commits.
+func (f files) stagedAt(ctx context.Context, s *catalog.Snapshot, path string) ([]string, error) {
 	for _, write := range s.Writes(catalog.Committed) {
 		for _, p := range write.Publish {
-			if p.Path == path {
-				return []string{storage.Join(p.StagingDir, p.Token)}
+			if p.Path != path {
+				continue
 			}
+			if !storage.IsObject(path) {
+				return []string{storage.Join(p.StagingDir, p.Token)}, nil
+			}
+			if err := f.log.Sync(ctx, write.Version); err != nil {
+				return nil, err
+			}
+			return nil, ignore(f.Publish(ctx, p.StagingDir, p.Token, path), fs.ErrNotExist)
 		}
 	}
-	return nil
+	return nil, nil
 }

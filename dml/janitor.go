@@ -36,11 +36,23 @@ func (w *Warehouse) Sweep(ctx context.Context, alive func(node string) bool) err
 	// Each step goes on after the failure of another, which may need the space that it frees.
 	return errors.Join(
 		w.review(ctx, alive),
-		w.finish(ctx, s.Writes(catalog.Committed)),
+		w.finishAbandoned(ctx, s.Writes(catalog.Committed), alive),
 		w.clean(ctx),
 		w.log.CheckpointIfDue(ctx),
 		w.log.Prune(ctx, w.now().Add(-w.grace)),
 	)
+}
+
+// finishAbandoned leaves fresh commits to their live coordinators, whose
+// requests it would only repeat and hold up.
+func (w *Warehouse) finishAbandoned(ctx context.Context, pending []*catalog.Write, alive func(node string) bool) error {
+	abandoned := func(write *catalog.Write) bool {
+		return write.Node == w.node || !alive(write.Node) || w.now().Sub(write.Time) >= renewAfter
+	}
+	if !slices.ContainsFunc(pending, abandoned) {
+		return nil
+	}
+	return w.finish(ctx, pending)
 }
 
 // review renews or aborts open writes, and expires idempotency keys.

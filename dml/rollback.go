@@ -92,6 +92,12 @@ func (r *restoration) copies(ctx context.Context, w *Warehouse, s *catalog.Snaps
 	if slices.ContainsFunc(s.Writes(catalog.Committed), func(p *catalog.Write) bool { return p.TableID == now.ID }) {
 		return nil, nil, rerun("an earlier commit is still moving its files")
 	}
+	type lost struct {
+		catalog.File
+		from  *catalog.Partition
+		found catalog.Source
+	}
+	var files []*lost
 	r.inPlace = map[string][]catalog.File{}
 	for _, p := range r.then.Partitions() {
 		wanted := p.Files
@@ -100,17 +106,23 @@ func (r *restoration) copies(ctx context.Context, w *Warehouse, s *catalog.Snaps
 			r.inPlace[p.Name] = difference(p.Files, wanted)
 		}
 		for _, f := range wanted {
-			path := storage.Join(p.Location, f.Path)
-			found, err := r.find(ctx, w, f, append([]string{path}, s.Retired(path)...))
-			switch {
-			case err != nil:
-				return nil, nil, err
-			case found.Path == path:
-				f.Version = found.Version
-				r.inPlace[p.Name] = append(r.inPlace[p.Name], f)
-			default:
-				copies, owners = append(copies, fileCopy{from: found, dir: p.Location, name: f.Path, rows: f.Rows}), append(owners, p.Name)
-			}
+			files = append(files, &lost{File: f, from: p})
+		}
+	}
+	err = each(files, func(_ int, f *lost) (err error) {
+		path := storage.Join(f.from.Location, f.Path)
+		f.found, err = r.find(ctx, w, f.File, append([]string{path}, s.Retired(path)...))
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, f := range files {
+		if p := f.from; f.found.Path == storage.Join(p.Location, f.Path) {
+			f.Version = f.found.Version
+			r.inPlace[p.Name] = append(r.inPlace[p.Name], f.File)
+		} else {
+			copies, owners = append(copies, fileCopy{from: f.found, dir: p.Location, name: f.Path, rows: f.Rows}), append(owners, p.Name)
 		}
 	}
 	return copies, owners, nil

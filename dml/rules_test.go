@@ -2,7 +2,6 @@ package dml
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -187,8 +186,8 @@ func TestRuleMovingOutNeverReplaces(t *testing.T) {
 	a.at(1, "Move", "", pauseBefore(func() {
 		b.table("t")
 		retired := b.wh.log.Cached().Retired(path)[0]
-		w.must(os.Rename(retired, path))
-		w.must(os.WriteFile(retired, []byte("precious"), 0o666))
+		w.must(w.disk.Move(b.ctx, retired, old.Partitions()[0].Files[0].Version, path))
+		w.must(w.disk.Create(b.ctx, retired, []byte("precious")))
 	}))
 	w.ok(a.run(over("t", "new")))
 	w.equal(strings.Contains(w.tree(), "=precious"), true)
@@ -452,7 +451,7 @@ func TestRuleStagedFilesAreSeenBeforeTheCommit(t *testing.T) {
 	w, a, _ := twoNodes(t)
 	withT(a)
 	write := a.begin(over("t", "new"))
-	w.must(os.RemoveAll(write.Target().StagingDir))
+	w.must(w.disk.Discard(a.ctx, write.Target().StagingDir))
 	_, err := write.Commit()
 	w.refused(err, "do all nodes reach the same storage")
 	a.holds("t", "old")

@@ -4,14 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/storage"
 )
-
-// maxDepth bounds the directories within a partition, which links can make endless.
-const maxDepth = 32
 
 // view is all that a decision learns from storage. It remembers its listings
 // from one attempt to the next for as long as the log shows them to be good.
@@ -76,11 +72,7 @@ func (v *view) list(t *catalog.Table, partitions []*catalog.Partition, settled b
 			return nil, err
 		}
 	}
-	found := make([][]catalog.File, len(stale))
-	err := each(dirs, func(i int, dir string) (err error) {
-		found[i], err = v.w.listFiles(v.ctx, dir)
-		return err
-	})
+	found, err := v.w.listPartitions(v.ctx, t, dirs)
 	if err != nil {
 		return nil, err
 	}
@@ -92,43 +84,6 @@ func (v *view) list(t *catalog.Table, partitions []*catalog.Partition, settled b
 		lists[i] = v.listings[p.Location].files
 	}
 	return lists, nil
-}
-
-// listDir lists a directory. One that is missing is empty.
-func (w *Warehouse) listDir(ctx context.Context, dir string) ([]storage.Info, error) {
-	entries, err := w.fsys.List(ctx, dir)
-	if missing(err) {
-		return nil, nil
-	}
-	return entries, err
-}
-
-// listFiles returns the files that a reader of dir sees, at any depth.
-func (w *Warehouse) listFiles(ctx context.Context, dir string) ([]catalog.File, error) {
-	var files []catalog.File
-	var walk func(prefix string) error
-	walk = func(prefix string) error {
-		if strings.Count(prefix, "/") > maxDepth {
-			return fmt.Errorf("%s has directories more than %d deep; is there a loop of links?", dir, maxDepth)
-		}
-		entries, err := w.listDir(ctx, storage.Join(dir, strings.TrimSuffix(prefix, "/")))
-		if err != nil {
-			return err
-		}
-		for _, e := range entries {
-			switch {
-			case storage.Hidden(e.Name):
-			case e.IsDir:
-				if err := walk(prefix + e.Name + "/"); err != nil {
-					return err
-				}
-			default:
-				files = append(files, catalog.File{Path: prefix + e.Name, Size: e.Size, Version: e.Version, Rows: -1, Adopted: true})
-			}
-		}
-		return nil
-	}
-	return files, walk("")
 }
 
 // retiredDir chooses where the files in dir, a directory of t, go when they are

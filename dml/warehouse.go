@@ -21,6 +21,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/oribi-db/oribi/internal/catalog"
@@ -50,10 +51,11 @@ type Warehouse struct {
 	log    *catalog.Log
 
 	// turn queues this node's commits, which would otherwise only beat each other.
-	turn       gate
-	waitedFor  int64 // the last record whose hold was honoured; guarded by turn
-	tableGates gates // one mover at a time for each table
-	running    sync.Map
+	turn        gate
+	waitedFor   int64        // the last record whose hold was honoured; guarded by turn
+	lastWritten atomic.Int64 // the last record that this node has appended
+	tableGates  gates        // one mover at a time for each table
+	running     sync.Map
 }
 
 // Open opens the warehouse at a location, or creates it. It refuses storage
@@ -122,7 +124,7 @@ func (w *Warehouse) prove(ctx context.Context) (anchor string, err error) {
 		// A node must start on a full disk, so that its janitor can free space.
 		w.logger.Warn("the warehouse cannot be written", "error", err)
 	case !errors.Is(err, fs.ErrExist):
-		return "", fmt.Errorf("commits need create-if-absent (on a local directory, hard links): %w", err)
+		return "", fmt.Errorf("commits need create-if-absent (on a local directory, hard links; on S3, If-None-Match): %w", err)
 	}
 	info, err := w.fsys.Stat(ctx, path)
 	return info.Version, err

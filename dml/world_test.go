@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,7 +17,6 @@ import (
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/sql/algebra"
 	"github.com/oribi-db/oribi/internal/storage"
-	"github.com/oribi-db/oribi/internal/storage/local"
 	"github.com/oribi-db/oribi/internal/storage/storagetest"
 	"github.com/oribi-db/oribi/internal/types"
 )
@@ -32,16 +29,16 @@ const grace = time.Hour
 // world is a directory with a warehouse in it, and a clock.
 type world struct {
 	*testing.T
+	disk      disk
 	dir, root string
 	start     time.Time
 	elapsed   atomic.Int64
 }
 
 func newWorld(t *testing.T) *world {
-	dir, err := filepath.EvalSymlinks(t.TempDir())
-	w := &world{T: t, dir: dir, root: dir + "/warehouse", start: time.Now()}
-	w.must(err)
-	return w
+	d := diskOf(t)
+	dir := d.newDir(t)
+	return &world{T: t, disk: d, dir: dir, root: dir + "/warehouse", start: time.Now()}
 }
 
 func (w *world) now() time.Time       { return w.start.Add(time.Duration(w.elapsed.Load())) }
@@ -78,32 +75,62 @@ func (w *world) equal(got, want any) {
 // drop puts a file in place as another program would. The path is relative to the world.
 func (w *world) drop(path, word string) string {
 	w.Helper()
-	path = filepath.Join(w.dir, path)
-	w.must(os.MkdirAll(filepath.Dir(path), 0o777))
-	w.must(os.WriteFile(path+".tmp", []byte(word), 0o666))
-	w.must(os.Rename(path+".tmp", path))
+	path = storage.Join(w.dir, path)
+	err := w.disk.Create(w.Context(), path, []byte(word))
+	if errors.Is(err, fs.ErrExist) {
+		err = w.disk.Replace(w.Context(), path, []byte(word))
+	}
+	w.must(err)
 	return path
+}
+
+// walk visits all that is under dir, other than what skip names.
+func (w *world) walk(dir string, skip func(path string) bool, visit func(path string, isDir bool, word []byte)) {
+	w.Helper()
+	entries, err := w.disk.List(w.Context(), dir)
+	w.must(ignore(err, fs.ErrNotExist))
+	for _, e := range entries {
+		switch path := storage.Join(dir, e.Name); {
+		case skip(path):
+		case e.IsDir:
+			visit(path, true, nil)
+			w.walk(path, skip, visit)
+		default:
+			word, err := storage.ReadFile(w.Context(), w.disk, path, 1<<20)
+			w.must(err)
+			visit(path, false, word)
+		}
+	}
 }
 
 // tree lists all that is outside the log: "dir/" or "dir/=word", as file names are random.
 func (w *world) tree() string {
 	w.Helper()
 	var entries []string
-	w.must(filepath.WalkDir(w.dir, func(path string, d fs.DirEntry, err error) error {
-		rel := strings.TrimPrefix(path, w.dir+"/")
+	rel := func(path string) string { return strings.TrimPrefix(path, w.dir+"/") }
+	skip := func(path string) bool {
+		return slices.Contains([]string{"warehouse/_oribi/log", "warehouse/_oribi/checkpoints", "warehouse/_oribi/anchor"}, rel(path))
+	}
+	w.walk(w.dir, skip, func(path string, isDir bool, word []byte) {
 		switch {
-		case err != nil || path == w.dir || path == w.root || rel == "warehouse/_oribi" || rel == "warehouse/_oribi/retired" || rel == "warehouse/_oribi/anchor":
-			return err
-		case rel == "warehouse/_oribi/log" || rel == "warehouse/_oribi/checkpoints":
-			return fs.SkipDir
-		case d.IsDir():
-			entries = append(entries, rel+"/")
-			return nil
+		case !isDir:
+			entries = append(entries, storage.Dir(rel(path))+"/="+string(word))
+		case !slices.Contains([]string{"warehouse", "warehouse/_oribi", "warehouse/_oribi/retired"}, rel(path)):
+			entries = append(entries, rel(path)+"/")
 		}
-		word, err := os.ReadFile(path)
-		entries = append(entries, filepath.Dir(rel)+"/="+string(word))
-		return err
-	}))
+	})
+	if storage.IsObject(w.dir) {
+		// A server may show or drop an empty prefix as it likes. An upload is what can be left behind.
+		all := slices.Clone(entries)
+		entries = slices.DeleteFunc(entries, func(dir string) bool {
+			return !slices.ContainsFunc(all, func(e string) bool { return strings.HasPrefix(e, dir) && !strings.HasSuffix(e, "/") })
+		})
+		uploads, err := w.disk.uploads(w.Context(), w.dir)
+		w.must(err)
+		for _, path := range uploads {
+			entries = append(entries, storage.Dir(rel(path))+"/ has an upload, as if from "+stagingName)
+		}
+	}
 	slices.Sort(entries)
 	return strings.Join(entries, "\n")
 }
@@ -119,7 +146,7 @@ type node struct {
 func (w *world) open(first storagetest.Interceptor) (*node, error) {
 	n := &node{world: w, ctx: w.Context()}
 	n.intercept(first)
-	fsys := storagetest.Intercept(local.NewUnsynced(), func(c storagetest.Call, do func() error) error { return (*n.hook.Load())(c, do) })
+	fsys := storagetest.Intercept(w.disk.FileSystem, func(c storagetest.Call, do func() error) error { return (*n.hook.Load())(c, do) })
 	var err error
 	n.wh, err = Open(n.ctx, Config{Storage: fsys, Location: w.root, Grace: grace, Now: w.now})
 	return n, err
@@ -223,7 +250,7 @@ func define(name string) *catalog.Table {
 // external defines an external table in a directory of the world.
 func (w *world) external(name, dir string) *catalog.Table {
 	t := define(name)
-	t.External, t.Location = true, filepath.Join(w.dir, dir)
+	t.External, t.Location = true, storage.Join(w.dir, dir)
 	return t
 }
 
@@ -369,19 +396,11 @@ func (n *node) scan(t *catalog.Table) (rows []string, err error) {
 func (w *world) listed(t *catalog.Table) (rows []string) {
 	w.Helper()
 	for _, p := range t.Partitions() {
-		w.must(filepath.WalkDir(p.Location, func(path string, d fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return ignore(err, fs.ErrNotExist)
-			case d.IsDir() && storage.Hidden(d.Name()) && path != p.Location:
-				return fs.SkipDir
-			case d.IsDir() || storage.Hidden(d.Name()):
-				return nil
+		w.walk(p.Location, func(path string) bool { return storage.Hidden(storage.Base(path)) }, func(_ string, isDir bool, word []byte) {
+			if !isDir {
+				rows = append(rows, rowName(p, word))
 			}
-			word, err := os.ReadFile(path)
-			rows = append(rows, rowName(p, word))
-			return err
-		}))
+		})
 	}
 	slices.Sort(rows)
 	return rows

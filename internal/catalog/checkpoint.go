@@ -309,8 +309,9 @@ func (l *Log) Verify(ctx context.Context) (damage []error, err error) {
 			damage = append(damage, err)
 		}
 	}
+	records := &reader{log: l}
 	for number, last := all[0].version, l.Cached().version; number <= last && ctx.Err() == nil; number++ {
-		if _, _, err := l.read(ctx, number); err != nil {
+		if _, _, err := records.read(ctx, number); err != nil {
 			damage = append(damage, err)
 		}
 	}

@@ -86,9 +86,9 @@ func (l *Log) Cached() *Snapshot { return l.head.Load() }
 // Latest reads the log to its end. The snapshot includes every record that was
 // created before the call.
 func (l *Log) Latest(ctx context.Context) (*Snapshot, error) {
-	for {
+	for records := (&reader{log: l}); ; {
 		s := l.head.Load()
-		r, size, err := l.read(ctx, s.version+1)
+		r, size, err := records.read(ctx, s.version+1)
 		if errors.Is(err, fs.ErrNotExist) {
 			return s, nil
 		}
@@ -124,13 +124,16 @@ func (l *Log) follow(s *Snapshot, size int, successor func() (*Snapshot, error))
 }
 
 func (l *Log) read(ctx context.Context, number int64) (r *stored.Record, size int, err error) {
-	path := l.recordPath(number)
-	frame, err := storage.ReadFile(ctx, l.fsys, path, maxFrame)
+	frame, err := storage.ReadFile(ctx, l.fsys, l.recordPath(number), maxFrame)
 	if err != nil {
 		return nil, 0, err
 	}
+	return l.decode(number, frame)
+}
+
+func (l *Log) decode(number int64, frame []byte) (r *stored.Record, size int, err error) {
 	if r, err = decodeFrame(recordFrame, number, frame); err != nil {
-		return nil, 0, fmt.Errorf("cannot read %s: %w", path, err)
+		return nil, 0, fmt.Errorf("cannot read %s: %w", l.recordPath(number), err)
 	}
 	return r, len(frame), nil
 }
@@ -233,9 +236,9 @@ func (l *Log) Sync(ctx context.Context, version int64) error {
 // At returns the catalog as of an earlier record, or ErrPruned.
 func (l *Log) At(ctx context.Context, version int64) (*Snapshot, error) {
 	s, err := l.restore(ctx, 0, version)
-	for err == nil && s.version < version {
+	for records := (&reader{log: l}); err == nil && s.version < version; {
 		var r *stored.Record
-		if r, _, err = l.read(ctx, s.version+1); err != nil {
+		if r, _, err = records.read(ctx, s.version+1); err != nil {
 			break
 		}
 		if r.Checkpoint != 0 {
