@@ -25,6 +25,8 @@ type Env struct {
 	// Key and SQL together make a change happen once, however often it is sent.
 	StatementID, Key, SQL string
 	Members               []cluster.Member
+	// HidesStatements keeps the text of earlier statements, which may be other users', out of the answer.
+	HidesStatements bool
 	// ParquetSchema returns the columns of a file, for CREATE TABLE LIKE PARQUET.
 	ParquetSchema func(ctx context.Context, path string) ([]types.Field, error)
 	// FileRows returns the row count in a Parquet file's footer, for COPY TESTCASE. It may be nil.
