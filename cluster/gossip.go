@@ -84,7 +84,7 @@ func Join(config Config) (*Gossip, error) {
 	}
 	events := make(chan serf.Event, eventBuffer)
 	var err error
-	if g.serf, err = serf.Create(config.serf(events, g.gate)); err != nil {
+	if g.serf, err = create(config.serf(events, g.gate)); err != nil {
 		stop()
 		return nil, fmt.Errorf("cannot start gossip on %s: %w", net.JoinHostPort(config.Bind, strconv.Itoa(config.Port)), err)
 	}
