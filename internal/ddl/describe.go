@@ -127,7 +127,7 @@ func (e *executor) describeHistory(s *syntax.DescribeHistory) (*Result, error) {
 	r.addColumns(types.BigInt, "files added", "files removed", "rows added")
 	r.addColumns(types.String, "statement id", "statement")
 	for _, event := range t.History() {
-		r.add(event.Version, event.Time.UnixMicro(), event.Operation, event.FilesAdded, event.FilesRemoved, event.RowsAdded, event.StatementID, event.SQL)
+		r.add(event.Version, event.Time.UnixMicro(), event.Operation, event.FilesAdded, event.FilesRemoved, event.RowsAdded, event.StatementID, pick[any](e.HidesStatements, nil, event.SQL))
 	}
 	return r, nil
 }

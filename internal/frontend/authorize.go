@@ -66,7 +66,7 @@ func checkPaths(statement syntax.Statement, rules *security.Locations) error {
 			paths = ddl.PathsIn(action.Properties)
 		case *syntax.AddPartitions:
 			for _, partition := range action.Partitions {
-				trees = append(trees, partition.Location)
+				trees, paths = append(trees, partition.Location), append(paths, ddl.PathsIn(partition.Properties)...)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package link
 
 import (
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"strings"
@@ -9,11 +10,13 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/security"
+	"github.com/oribi-db/oribi/internal/security/securitytest"
 )
 
 type testNode struct {
@@ -21,13 +24,22 @@ type testNode struct {
 	address string
 }
 
-// startNode runs a link whose actor "echo", which is also every session, sends back what it gets.
-func startNode(t *testing.T, bootID string, lease time.Duration) testNode {
+// startNode runs a link whose actor "echo", which is also every session, sends back what
+// it gets, but answers a Close with a Goodbye.
+func startNode(t *testing.T, bootID string, lease time.Duration, adjust ...func(*Link)) testNode {
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
 	l := New(system, Config{Node: "node-" + bootID, BootID: bootID, Lease: lease})
+	for _, f := range adjust {
+		f(l)
+	}
 	echo, err := system.Root.SpawnNamed(actor.PropsFromFunc(func(c actor.Context) {
-		if m, ok := c.Message().(*protocol.Cancel); ok {
-			c.Respond(m)
+		switch m := c.Message().(type) {
+		case *protocol.Close:
+			c.Respond(&protocol.Goodbye{Reason: "as you wish"})
+		case proto.Message:
+			if c.Sender() != nil {
+				c.Respond(m)
+			}
 		}
 	}), "echo")
 	if err != nil {
@@ -44,7 +56,8 @@ func startNode(t *testing.T, bootID string, lease time.Duration) testNode {
 		}
 		return echo, nil
 	})
-	go func() { _ = server.Serve(listener) }()
+	protocol.RegisterResultsServer(server, protocol.UnimplementedResultsServer{})
+	go func() { _ = server.Serve(l.Guard.Limit(listener)) }()
 	t.Cleanup(server.Stop)
 	t.Cleanup(l.Close)
 	return testNode{l, listener.Addr().String()}
@@ -168,6 +181,81 @@ func TestSilenceEndsAStream(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "for 300ms") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestGoodbyeFollowsTheLastMessage(t *testing.T) {
+	const count = 2000
+	heard := make(chan proto.Message, count)
+	s, err := Dialer{}.DialSession(t.Context(), startNode(t, "a", time.Minute).address, nil, func(m proto.Message) { heard <- m })
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range count {
+		s.Send("", "", &protocol.Cancel{})
+	}
+	s.Send("", "", &protocol.Close{})
+	if <-s.Done(); len(heard) != count || s.Err().Error() != "as you wish" {
+		t.Errorf("got %d messages, and then %v", len(heard), s.Err())
+	}
+}
+
+func TestGoodbyeCannotBeIgnored(t *testing.T) {
+	w, err := rawSession(t, startNode(t, "a", time.Second).address, protocol.Version)
+	frame, _ := encode("", "", &protocol.Close{})
+	// Each frame that comes is answered, so the stream is never silent.
+	for err == nil {
+		_ = w.Send(frame)
+		frame = &protocol.Frame{}
+		_, err = receive(w)
+	}
+	wantError(t, err, "as you wish")
+}
+
+// fakeResults serves two batches that name the client, or no end of them if the token is "endless".
+type fakeResults struct {
+	protocol.UnimplementedResultsServer
+}
+
+func (fakeResults) Fetch(request *protocol.FetchRows, stream grpc.ServerStreamingServer[protocol.RowBatch]) error {
+	for i := 0; i < 2 || request.GetResultToken() == "endless"; i++ {
+		if err := stream.Send(&protocol.RowBatch{Arrow: []byte(ClientOf(stream.Context()))}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestALocalSessionBringsItsIdentity(t *testing.T) {
+	n := startNode(t, "a", time.Minute, guarded(securitytest.New(t).Guard(t)))
+	var client string
+	local := &Local{Link: n.Link, Results: fakeResults{}, Who: security.Identity{User: "rita", Role: security.Reader}}
+	local.Open = func(who security.Identity, state *protocol.SessionState, pid *actor.PID) (*actor.PID, error) {
+		if who != local.Who || state.GetDatabase() != "" {
+			return nil, errors.New("refused")
+		}
+		client = pid.Address
+		return n.system.NewLocalPID("echo"), nil
+	}
+	_, err := Dialer{Local: local}.DialSession(t.Context(), "", &protocol.SessionState{Database: "missing"}, nil)
+	wantError(t, err, "refused")
+	s, err := Dialer{Local: local}.DialSession(t.Context(), "", &protocol.SessionState{User: "ada"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows, _ := s.Results.Fetch(t.Context(), &protocol.FetchRows{})
+	for range 2 {
+		if got, err := rows.Recv(); string(got.GetArrow()) != client {
+			t.Fatalf("got %v, %v", got, err)
+		}
+	}
+	if _, err := rows.Recv(); !errors.Is(err, io.EOF) {
+		t.Errorf("the rows end with %v", err)
+	}
+	rows, err = s.Results.Fetch(t.Context(), &protocol.FetchRows{ResultToken: "endless"})
+	for s.Close(io.EOF); err == nil; {
+		_, err = rows.Recv()
+	}
+	wantError(t, err, "the session has ended")
 }
 
 func TestCheckRefusesWhatCannotTravel(t *testing.T) {

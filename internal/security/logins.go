@@ -47,7 +47,6 @@ type Directory interface {
 type Logins struct {
 	directory Directory
 	logger    *slog.Logger
-	now       func() time.Time
 	turns     *semaphore.Weighted
 	// trusted is keyed by a MAC under secret, so that it holds no password.
 	trusted *lru.Cache[string, trust]
@@ -63,7 +62,7 @@ type trust struct {
 func NewLogins(directory Directory, concurrency int, logger *slog.Logger) *Logins {
 	trusted, _ := lru.New[string, trust](maxTrusted) // the size is positive
 	return &Logins{
-		directory: directory, logger: logger, now: time.Now,
+		directory: directory, logger: logger,
 		turns: semaphore.NewWeighted(int64(concurrency)), trusted: trusted, secret: []byte(rand.Text()),
 	}
 }
@@ -114,12 +113,12 @@ func (l *Logins) verify(ctx context.Context, key, user, password string) (Identi
 	}
 	who, err := l.directory.Verify(ctx, user, password)
 	if err == nil {
-		l.trusted.Add(key, trust{who, l.now().Add(trustPeriod)})
+		l.trusted.Add(key, trust{who, time.Now().Add(trustPeriod)})
 	}
 	return who, err
 }
 
 func (l *Logins) recall(key string) (Identity, bool) {
 	t, ok := l.trusted.Get(key)
-	return t.who, ok && l.now().Before(t.until)
+	return t.who, ok && time.Now().Before(t.until)
 }
