@@ -30,18 +30,22 @@ func (c confined) check(path string, fault func(*Locations, string) string) erro
 	if err != nil {
 		return err
 	}
-	// No statement can name these, so it is the node itself that asks. The
-	// catalog's directory may be a link to another volume.
-	if path == l.warehouse {
+	if l.isNodesOwnUse(path, resolved) {
 		return nil
 	}
-	catalog := storage.Join(l.warehouse, l.catalogDir)
-	if rel, ok := storage.Rel(catalog, path); ok {
-		if target, _ := storage.Resolve(catalog); resolved == storage.Join(target, rel) {
-			return nil
-		}
-	}
 	return refuse(path, fault(l, resolved))
+}
+
+// isNodesOwnUse is true of the warehouse's directory and its catalog, which no
+// statement can name. It is false of a link that has been retired there.
+func (l *Locations) isNodesOwnUse(path, resolved string) bool {
+	catalog := storage.Join(l.warehouse, l.catalogDir)
+	rel, inCatalog := storage.Rel(catalog, path)
+	if !inCatalog || resolved == path {
+		return inCatalog || path == l.warehouse
+	}
+	target, _ := storage.Resolve(catalog) // the catalog may itself be a link to another volume
+	return resolved == storage.Join(target, rel)
 }
 
 func (c confined) checkPath(path string) error { return c.check(path, (*Locations).faultOfPath) }
