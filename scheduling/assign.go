@@ -194,18 +194,54 @@ func (a *assigner) stickyPass(ranges []*Assignment) {
 	for _, bytes := range a.executorBytes {
 		total += bytes
 	}
-	order := make([]uint64, len(ranges)) // a position on the ring, then an index
+	// The ranges are large, so they are visited only in their own order.
+	order := make([]onRing, len(ranges))
 	for i, r := range ranges {
 		total += r.Length
-		order[i] = r.key()<<32 | uint64(i)
+		order[i] = onRing{uint32(r.key()), uint32(i), r.Length}
 	}
-	slices.Sort(order)
+	type choice struct {
+		executor int32
+		reason   Reason
+	}
+	choices := make([]choice, len(ranges))
 	bound := int64(stickyBound * float64(total) / float64(len(a.executorBytes)))
-	for _, entry := range order {
-		r := ranges[uint32(entry)]
-		executor, reason := a.withRoom(uint32(entry>>32), r.Length, bound)
-		a.toExecutor(r, executor, reason)
+	for _, r := range byPosition(order) {
+		executor, reason := a.withRoom(r.position, r.length, bound)
+		a.executorBytes[executor] += r.length
+		choices[r.index] = choice{int32(executor), reason}
 	}
+	for i, c := range choices {
+		ranges[i].give(&a.group.Executors()[c.executor], c.reason)
+	}
+}
+
+// onRing is what sticky placement needs of a range.
+type onRing struct {
+	position, index uint32
+	length          int64
+}
+
+// byPosition is a stable radix sort, so that placement takes linear time. It may reuse its argument.
+func byPosition(ranges []onRing) []onRing {
+	sorted := make([]onRing, len(ranges))
+	for shift := 0; shift < 32; shift += 8 {
+		var starts [256]int
+		for _, r := range ranges {
+			starts[byte(r.position>>shift)]++
+		}
+		next := 0
+		for digit, count := range starts {
+			starts[digit], next = next, next+count
+		}
+		for _, r := range ranges {
+			digit := byte(r.position >> shift)
+			sorted[starts[digit]] = r
+			starts[digit]++
+		}
+		ranges, sorted = sorted, ranges
+	}
+	return ranges
 }
 
 // withRoom returns the first executor along the ring that can take length
@@ -238,12 +274,9 @@ func (a *assigner) lightest(hosts []int, byRank bool) int {
 // toHost gives r to the executor of host whose turn it is.
 func (a *assigner) toHost(r *Assignment, host int, reason Reason) {
 	executors := a.group.Hosts()[host]
-	a.toExecutor(r, executors[a.turns[host]%len(executors)], reason)
+	executor := executors[a.turns[host]%len(executors)]
 	a.turns[host]++
-}
-
-func (a *assigner) toExecutor(r *Assignment, executor int, reason Reason) {
-	a.hostBytes[a.group.HostOf(executor)] += r.Length
+	a.hostBytes[host] += r.Length
 	a.executorBytes[executor] += r.Length
 	r.give(&a.group.Executors()[executor], reason)
 }

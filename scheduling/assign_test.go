@@ -376,22 +376,12 @@ func TestStickyPlacementOfRangesTooLargeToBalance(t *testing.T) {
 	same(t, o.heaviest(), 2*mb)
 }
 
-func BenchmarkAssign(b *testing.B) {
-	for _, ranges := range []int64{100_000, 1_000_000} {
-		for name, policy := range map[string]Policy{"least-loaded": ring, "sticky": {Sticky: true}} {
-			b.Run(fmt.Sprintf("%s/%d", name, ranges), func(b *testing.B) {
-				group := executors(0, 500).Group(cluster.DefaultGroup)
-				group.Ring()
-				var splits []Split
-				for i := range ranges / 4 {
-					splits = append(splits, spec(fmt.Sprint("file", i), 4*blockSize, blockSize))
-				}
-				for b.Loop() {
-					if _, err := Assign(group, member(0), splits, policy); err != nil {
-						b.Fatal(err)
-					}
-				}
-			})
-		}
+func TestByPositionIsAStableSort(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	ranges := make([]onRing, 2000)
+	for i := range ranges {
+		ranges[i] = onRing{position: random.Uint32() & 0x83038107, index: uint32(i)} // few bits, for ties
 	}
+	want := slices.SortedStableFunc(slices.Values(ranges), func(a, b onRing) int { return int(a.position) - int(b.position) })
+	same(t, slices.Equal(byPosition(ranges), want), true)
 }

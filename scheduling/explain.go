@@ -26,8 +26,8 @@ func (s *Schedule) Explain() []string {
 		}
 		for _, r := range scan.ranges[:min(len(scan.ranges), maxExplainedRanges)] {
 			path := strings.TrimPrefix(r.Partition.Location+"/"+r.File.Path, scan.Table.Location+"/")
-			lines = append(lines, fmt.Sprintf("   |  %s offset=%d length=%d -> %s %s (%s)",
-				path, r.Offset, r.Length, r.Executor.Name, r.Distance, r.Reason))
+			lines = append(lines, fmt.Sprintf("   |  %s offset=%d length=%d -> %s %s (%s)%s",
+				path, r.Offset, r.Length, r.Executor.Name, r.Distance, r.Reason, explainReplicas(r.Replicas)))
 		}
 		if more := len(scan.ranges) - maxExplainedRanges; more > 0 {
 			lines = append(lines, fmt.Sprintf("   |  and %d more", more))
@@ -44,4 +44,34 @@ func explainBytes(b Backend) string {
 		}
 	}
 	return out
+}
+
+func explainReplicas(replicas []Replica) string {
+	if len(replicas) == 0 {
+		return ""
+	}
+	hosts := make([]string, len(replicas))
+	for i, replica := range replicas {
+		if hosts[i] = replica.Host; replica.Cached {
+			hosts[i] += "(cached)"
+		}
+	}
+	return " replicas=" + strings.Join(hosts, ",")
+}
+
+// Locality returns a table, with tabs, of each node's ranges and bytes by
+// distance. It is empty if the statement reads no file with blocks.
+func (s *Schedule) Locality() []string {
+	if len(s.blocks) == 0 {
+		return nil
+	}
+	table := []string{"Node\tHost\t#Ranges\t" + strings.Join(distanceNames[:], "\t")}
+	for _, b := range s.Backends() {
+		row := fmt.Sprintf("%s\t%s\t%d", b.Member.Name, b.Member.Host, b.Ranges)
+		for _, bytes := range b.Bytes {
+			row += "\t" + humanize.IBytes(uint64(bytes))
+		}
+		table = append(table, row)
+	}
+	return table
 }

@@ -23,6 +23,7 @@ import (
 type Schedule struct {
 	group       *cluster.Group
 	coordinator cluster.Member
+	blocks      Blocks
 	options     *config.QueryOptions
 	seed        uint64
 
@@ -39,10 +40,11 @@ type assignedScan struct {
 
 // New assigns the ranges of a statement's scans within one executor group. It
 // fails with ErrNoBackends if one of them needs an executor and there is none.
-func New(group *cluster.Group, coordinator cluster.Member, scans []*plan.Scan, options *config.QueryOptions, seed uint64) (*Schedule, error) {
+func New(group *cluster.Group, coordinator cluster.Member, scans []*plan.Scan, blocks Blocks, options *config.QueryOptions, seed uint64) (*Schedule, error) {
 	s := &Schedule{
 		group:       group,
 		coordinator: coordinator,
+		blocks:      blocks,
 		options:     options,
 		seed:        cmp.Or(uint64(options.ScheduleSeed), seed%math.MaxInt32), // short enough to type back in
 		scans:       map[uint32]*assignedScan{},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/oribi-db/oribi/cluster"
 	"github.com/oribi-db/oribi/config"
 	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/protocol"
@@ -17,7 +18,7 @@ import (
 // newSchedule schedules scans on that many nodes. Options are NAME=VALUE, separated by spaces.
 func newSchedule(t *testing.T, nodes int, options string, scans ...*plan.Scan) *Schedule {
 	t.Helper()
-	s, err := New(executors(0, nodes).Group(cluster.DefaultGroup), member(0), scans, parseOptions(t, options), 1)
+	s, err := New(executors(0, nodes).Group(cluster.DefaultGroup), member(0), scans, nil, parseOptions(t, options), 1)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +95,7 @@ func TestOneLargeFileIsSplitEvenly(t *testing.T) {
 
 func TestHowFilesAreCut(t *testing.T) {
 	hinted := parquet(200 * mb)
-	hinted.Table.Location = "s3://bucket/t"
+	hinted.Partitions[0].Location = "s3://bucket/t"
 	for _, c := range []struct {
 		name    string
 		nodes   int
@@ -117,7 +118,7 @@ func TestHowFilesAreCut(t *testing.T) {
 			t.Errorf("%s: %d ranges, want %d", c.name, got, c.ranges)
 		}
 	}
-	_, err := New(executors(0, 1).Group(cluster.DefaultGroup), member(0), []*plan.Scan{parquet(1 << 40)}, parseOptions(t, "MAX_SCAN_RANGE_LENGTH=1"), 0)
+	_, err := New(executors(0, 1).Group(cluster.DefaultGroup), member(0), []*plan.Scan{parquet(1 << 40)}, nil, parseOptions(t, "MAX_SCAN_RANGE_LENGTH=1"), 0)
 	if err == nil || !strings.Contains(err.Error(), "raise MAX_SCAN_RANGE_LENGTH") {
 		t.Errorf("too many ranges gave the error %v", err)
 	}
@@ -197,7 +198,7 @@ func TestWhatARuntimeFilterLeavesIsSpreadAgain(t *testing.T) {
 
 func TestBackends(t *testing.T) {
 	scan := parquet(240 * mb)
-	s, err := New(executors(1, 3).Group(cluster.DefaultGroup), member(0), []*plan.Scan{scan}, parseOptions(t, "MT_DOP=2"), 0)
+	s, err := New(executors(1, 3).Group(cluster.DefaultGroup), member(0), []*plan.Scan{scan}, nil, parseOptions(t, "MT_DOP=2"), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -213,7 +214,7 @@ func TestBackends(t *testing.T) {
 
 func TestASeedReplaysASchedule(t *testing.T) {
 	explain := func(seed uint64, options string) string {
-		s, err := New(executors(0, 9).Group(cluster.DefaultGroup), member(0), []*plan.Scan{parquet(1, 2, 3, 4)}, parseOptions(t, "SCHEDULE_RANDOM_REPLICA=true "+options), seed)
+		s, err := New(executors(0, 9).Group(cluster.DefaultGroup), member(0), []*plan.Scan{parquet(1, 2, 3, 4)}, nil, parseOptions(t, "SCHEDULE_RANDOM_REPLICA=true "+options), seed)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -3,12 +3,12 @@ package scheduling
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/oribi-db/oribi/fragments/text"
 	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/sql/plan"
+	"github.com/oribi-db/oribi/internal/storage"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 func (s *Schedule) assignScan(scan *plan.Scan, atCoordinator bool) ([]Assignment, error) {
 	policy := s.policy(scan)
 	policy.AtCoordinator = atCoordinator
-	files := listFiles(scan)
+	files := s.listFiles(scan)
 	cut := cutter{
 		parquet: max(minTextRange, int64(s.options.ParquetObjectStoreSplitSize)),
 		text:    blockSize,
@@ -94,7 +94,7 @@ func (s *Schedule) assignScan(scan *plan.Scan, atCoordinator bool) ([]Assignment
 func (s *Schedule) policy(scan *plan.Scan) Policy {
 	base := slices.Index(distanceNames[:], cmp.Or(scan.ReplicaPreference, s.options.ReplicaPreference))
 	// All storage but local directories is read through the data cache.
-	cached := strings.Contains(scan.Table.Location, "://")
+	cached := slices.ContainsFunc(scan.Partitions, func(p *catalog.Partition) bool { return storage.Scheme(p.Location) != "" })
 	return Policy{
 		Base:          Distance(max(base, 0)),
 		RandomReplica: scan.RandomReplica || s.options.ScheduleRandomReplica,
@@ -119,16 +119,19 @@ func heaviestLoad(ranges []Assignment) int64 {
 type file struct {
 	Range
 	format *protocol.FileFormat
+	// blocks is empty on storage without them.
+	blocks []Range
 }
 
 // listFiles returns a scan's files, less the empty ones.
-func listFiles(scan *plan.Scan) []file {
+func (s *Schedule) listFiles(scan *plan.Scan) []file {
 	var files []file
 	for _, p := range scan.Partitions {
 		format := scan.Table.FileFormat(p)
 		for i := range p.Files {
 			if f := &p.Files[i]; f.Size > 0 {
-				files = append(files, file{Range{Partition: p, File: f, Length: f.Size}, format})
+				whole := Range{Partition: p, File: f, Length: f.Size}
+				files = append(files, file{whole, format, s.blocksOf(whole)})
 			}
 		}
 	}
@@ -142,20 +145,32 @@ type cutter struct {
 	even bool
 }
 
+// splits returns one for each block of a file, or one for all of it if it has
+// no blocks or can only be read from its start.
 func (c cutter) splits(files []file) []Split {
-	splits := make([]Split, len(files))
-	for i, f := range files {
+	splits := make([]Split, 0, len(files))
+	for _, f := range files {
 		var step int64
 		switch {
 		case f.format.GetKind() == string(catalog.Parquet):
 			step = c.parquet
-		case f.Length > c.text && text.Splittable(f.format, f.File.Path):
+		case (f.Length > c.text || len(f.blocks) > 1) && text.Splittable(f.format, f.File.Path):
 			step = c.text
 		}
-		if c.even && step > 0 {
-			step = ceilDiv(f.Length, ceilDiv(f.Length, step))
+		pieces := f.blocks
+		if step == 0 || len(pieces) == 0 {
+			if len(pieces) > 0 {
+				f.Replicas = pieces[0].Replicas
+			}
+			pieces = []Range{f.Range}
 		}
-		splits[i] = Split{Range: f.Range, Step: step}
+		for _, piece := range pieces {
+			split := Split{Range: piece, Step: step}
+			if c.even && step > 0 {
+				split.Step = ceilDiv(piece.Length, ceilDiv(piece.Length, step))
+			}
+			splits = append(splits, split)
+		}
 	}
 	return splits
 }

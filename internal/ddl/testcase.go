@@ -33,6 +33,8 @@ type Testcase struct {
 	Coordinator cluster.Member
 	// FileRows stands in for the footers of the files, which are not here.
 	FileRows func(ctx context.Context, path string) (int64, error)
+	// Blocks are those of the files that the query reads, by path.
+	Blocks map[string][]storage.Block
 }
 
 // TestcaseOf returns the test case that all of tables were imported from, or
@@ -49,7 +51,7 @@ func TestcaseOf(ctx context.Context, files storage.FileSystem, tables []*catalog
 	if err != nil {
 		return nil, err
 	}
-	c := &Testcase{Catalog: recorded, Cluster: f.cluster()}
+	c := &Testcase{Catalog: recorded, Cluster: f.cluster(), Blocks: f.blocks()}
 	c.Coordinator, _ = c.Cluster.Member(f.Coordinator)
 	c.Coordinator.Name = f.Coordinator // it need not have been a member
 	c.FileRows = func(_ context.Context, path string) (int64, error) {
@@ -118,8 +120,11 @@ func (e *executor) record(ctx context.Context, query *syntax.Query) (*testcaseFi
 			return rows, err
 		}
 	}
-	// Planning shows which footers matter. If it fails, that may be just what the test case is for.
-	_, _ = plan.Build(ctx, bound, env)
+	// Planning shows which footers and blocks matter. If it fails, that may be just what the test case is for.
+	if planned, err := plan.Build(ctx, bound, env); err == nil {
+		blocks, _ := plan.LocateBlocks(ctx, e.Warehouse.Files(), planned.Scans())
+		f.Blocks = recordBlocks(blocks)
+	}
 	return f, context.Cause(ctx)
 }
 

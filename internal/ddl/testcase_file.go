@@ -33,6 +33,49 @@ type testcaseFile struct {
 	Catalog []byte `json:"catalog"`
 	// FooterRows has the row counts that the planner read from Parquet files, by path.
 	FooterRows map[string]int64 `json:"footer_rows,omitempty"`
+	// Blocks has those of the scanned files, by path. A release that does not know it schedules them as remote.
+	Blocks map[string][]testcaseBlock `json:"blocks,omitempty"`
+}
+
+// testcaseBlock starts where the one before it ends.
+type testcaseBlock struct {
+	Length   int64             `json:"length"`
+	Replicas []testcaseReplica `json:"replicas"`
+}
+
+type testcaseReplica struct {
+	Host   string `json:"host"`
+	IP     string `json:"ip"`
+	Cached bool   `json:"cached,omitempty"`
+}
+
+func recordBlocks(files map[string][]storage.Block) map[string][]testcaseBlock {
+	recorded := map[string][]testcaseBlock{}
+	for path, blocks := range files {
+		for _, b := range blocks {
+			block := testcaseBlock{Length: b.Length}
+			for _, r := range b.Replicas {
+				block.Replicas = append(block.Replicas, testcaseReplica(r))
+			}
+			recorded[path] = append(recorded[path], block)
+		}
+	}
+	return recorded
+}
+
+func (f *testcaseFile) blocks() map[string][]storage.Block {
+	files := map[string][]storage.Block{}
+	for path, blocks := range f.Blocks {
+		var offset int64
+		for _, b := range blocks {
+			block := storage.Block{Offset: offset, Length: b.Length}
+			for _, r := range b.Replicas {
+				block.Replicas = append(block.Replicas, storage.Replica(r))
+			}
+			files[path], offset = append(files[path], block), offset+b.Length
+		}
+	}
+	return files
 }
 
 // testcaseNode is what the scheduler knows of a node. They are in the order in which they joined.

@@ -28,6 +28,10 @@ type Scheduled struct {
 	Executors []cluster.Member
 	// Directories are all that the statement's kernels may read.
 	Directories []string
+	Warnings    []string
+
+	// locality is kept from the start, since Schedule changes as the statement runs.
+	locality []string
 }
 
 // Schedule is ScheduleOn the default group.
@@ -41,18 +45,19 @@ func (p *Prepared) ScheduleOn(ctx context.Context, members *cluster.Snapshot, gr
 	if s, err = p.plan(ctx, members, group, p.env.Executor.FileRows); err != nil {
 		return nil, err
 	}
-	return s, p.assign(s, members)
+	return s, p.assign(ctx, s, members, p.locateBlocks)
 }
 
 func (p *Prepared) plan(ctx context.Context, members *cluster.Snapshot, group string, fileRows func(context.Context, string) (int64, error)) (s *Scheduled, err error) {
 	s = &Scheduled{Group: group, Executors: members.Group(group).Executors()}
+	apart := !slices.ContainsFunc(s.Executors, func(m cluster.Member) bool { return m.Name == p.env.Self.Name })
 	s.Plan, err = plan.Build(ctx, p.Statement, plan.Env{
-		Options: p.Options, Executors: len(s.Executors), Evaluator: p.env.Executor, FileRows: fileRows,
+		Options: p.Options, Executors: len(s.Executors), Apart: apart, Evaluator: p.env.Executor, FileRows: fileRows,
 	})
 	return s, err
 }
 
-func (p *Prepared) assign(s *Scheduled, members *cluster.Snapshot) (err error) {
+func (p *Prepared) assign(ctx context.Context, s *Scheduled, members *cluster.Snapshot, locate blockSource) error {
 	s.Directories = []string{p.env.Warehouse.RetiredDir()}
 	for _, scan := range s.Plan.Scans() {
 		s.Directories = append(s.Directories, scan.Table.Location)
@@ -64,10 +69,20 @@ func (p *Prepared) assign(s *Scheduled, members *cluster.Snapshot) (err error) {
 	}
 	slices.Sort(s.Directories)
 	s.Directories = slices.Compact(s.Directories)
+	blocks, warnings, err := locate(ctx, s.Plan.Scans())
+	if err != nil {
+		return err
+	}
+	s.Warnings = warnings
 	seed := fnv.New64a()
 	seed.Write([]byte(p.request.ID))
-	s.Schedule, err = scheduling.New(members.Group(s.Group), p.env.Self, s.Plan.Scans(), p.Options, seed.Sum64())
-	return err
+	if s.Schedule, err = scheduling.New(members.Group(s.Group), p.env.Self, s.Plan.Scans(), blocks, p.Options, seed.Sum64()); err != nil {
+		return err
+	}
+	if table := s.Schedule.Locality(); table != nil {
+		s.locality = append([]string{""}, profile.Align(table)...)
+	}
+	return nil
 }
 
 // IsFor reports whether members has the executors that the statement was scheduled on.
@@ -87,14 +102,14 @@ func (s *Scheduled) Summary() []string {
 	for _, op := range s.Plan.Summary() {
 		table = append(table, fmt.Sprintf("%s\tF%02d\t%d\t%s\t%s\t%s", op.Label, op.FragmentID, op.Instances, count(op.Rows), count(op.EstimatedRows), op.Detail))
 	}
-	return profile.CleanAll(slices.Concat(s.Plan.Warnings(), profile.Align(table)))
+	return profile.CleanAll(slices.Concat(s.Plan.Warnings(), s.Warnings, profile.Align(table), s.locality))
 }
 
 func (p *Prepared) explain(ctx context.Context, statement *syntax.Explain) error {
 	if err := p.bind(ctx, statement.Statement); err != nil {
 		return err
 	}
-	members, fileRows := p.env.Members, p.env.Executor.FileRows
+	members, fileRows, locate := p.env.Members, p.env.Executor.FileRows, blockSource(p.locateBlocks)
 	// Tables from COPY TESTCASE FROM are planned with the files and the cluster that it recorded.
 	testcase, err := ddl.TestcaseOf(ctx, p.env.Warehouse.Files(), p.Statement.Tables)
 	if err != nil {
@@ -102,6 +117,7 @@ func (p *Prepared) explain(ctx context.Context, statement *syntax.Explain) error
 	}
 	if testcase != nil {
 		p.catalog, p.env.Self, members, fileRows = testcase.Catalog, testcase.Coordinator, testcase.Cluster, testcase.FileRows
+		locate = recordedBlocks(testcase.Blocks)
 		if p.Statement, err = bind.Bind(ctx, statement.Statement, p.bindEnv()); err != nil {
 			return err
 		}
@@ -111,10 +127,10 @@ func (p *Prepared) explain(ctx context.Context, statement *syntax.Explain) error
 		return err
 	}
 	if statement.Schedule {
-		if err := p.assign(s, members); err != nil {
+		if err := p.assign(ctx, s, members, locate); err != nil {
 			return err
 		}
-		p.rows = lines(s.Schedule.Explain()...)
+		p.rows, p.Warnings = lines(s.Schedule.Explain()...), append(p.Warnings, s.Warnings...)
 	} else {
 		p.rows = lines(s.Plan.Explain(p.Options.ExplainLevel)...)
 	}

@@ -21,6 +21,8 @@ import (
 type Env struct {
 	Options   *config.QueryOptions
 	Executors int
+	// Apart says that the coordinator is not one of the executors.
+	Apart bool
 	// Evaluator decides what comparisons cannot of a partition's keys.
 	Evaluator algebra.Evaluator
 	// FileRows returns the row count in a Parquet file's footer. It may be nil.
@@ -80,7 +82,7 @@ func Build(ctx context.Context, statement *algebra.Statement, env Env) (*Plan, e
 			p.scans = append(p.scans, scan)
 		}
 	}
-	p.local = env.Executors == 1 || env.Options.NumNodes == 1 || p.isSmall()
+	p.local = env.Executors == 1 && !env.Apart || env.Options.NumNodes == 1 || p.isSmall()
 	p.run = distribute(p)
 	return p, nil
 }

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -16,8 +19,13 @@ import (
 	"github.com/oribi-db/oribi/internal/storage"
 )
 
-// cleanupTimeout bounds each step of removing a file that nobody wants any more.
-const cleanupTimeout = 10 * time.Second
+const (
+	// cleanupTimeout bounds each step of removing a file that nobody wants any more.
+	cleanupTimeout = 10 * time.Second
+	// parquetBlockSize holds a whole file of the usual size, as in Impala. A row
+	// group that lay in two blocks would seldom be all on one host.
+	parquetBlockSize = 256 << 20
+)
 
 var errStalled = fmt.Errorf("the DataNode has taken no data for %v", callTimeout)
 
@@ -37,8 +45,8 @@ type writer struct {
 	finished bool
 }
 
-// create starts a file in dir, under a name of its own.
-func (n name) create(ctx context.Context) (w *writer, err error) {
+// create starts a file in the directory n, under a name of its own.
+func (n name) create(ctx context.Context, parameters url.Values) (w *writer, err error) {
 	if len(n.forDirs) > 0 {
 		// Directories that CREATE makes do not follow the umask.
 		if err := n.makeDir(ctx); err != nil {
@@ -46,7 +54,7 @@ func (n name) create(ctx context.Context) (w *writer, err error) {
 		}
 	}
 	file := n.child(hiddenName())
-	err = file.viaDataNode(ctx, http.MethodPut, "CREATE", n.forFiles, func(target string) error {
+	err = file.viaDataNode(ctx, http.MethodPut, "CREATE", parameters, func(target string) error {
 		w, err = upload(ctx, file, target)
 		return err
 	})
@@ -187,7 +195,7 @@ func (n name) abandon(ctx context.Context) {
 
 // writeBeside writes a whole hidden file beside n.
 func (n name) writeBeside(ctx context.Context, data []byte) (name, error) {
-	w, err := n.parent().create(ctx)
+	w, err := n.parent().create(ctx, n.forFiles)
 	if err != nil {
 		return name{}, err
 	}
@@ -259,7 +267,11 @@ func (h *fileSystem) Stage(ctx context.Context, stagingDir, target string) (stor
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	}
-	w, err := dir.create(ctx)
+	parameters := maps.Clone(n.forFiles)
+	if size, _ := strconv.Atoi(parameters.Get("blocksize")); strings.HasSuffix(n.path, ".parquet") {
+		parameters.Set("blocksize", strconv.Itoa(max(size, parquetBlockSize)))
+	}
+	w, err := dir.create(ctx, parameters)
 	if err != nil {
 		return nil, err
 	}
