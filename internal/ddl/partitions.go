@@ -90,9 +90,36 @@ func (e *executor) addPartitions(ctx context.Context, t *catalog.Table, a *synta
 			return dml.Outcome{}, located(def.Spec, err)
 		}
 		p.Location, p.Format.Kind = def.Location, cmp.Or(bind.FormatKind(def.Format), p.Format.Kind)
+		if err := setPartitionProperties(t, p, def); err != nil {
+			return dml.Outcome{}, err
+		}
 		partitions = append(partitions, p)
 	}
 	return e.Warehouse.AddPartitions(ctx, e.change, t, partitions, a.IfNotExists)
+}
+
+func setPartitionProperties(t *catalog.Table, p *catalog.Partition, def syntax.PartitionDef) error {
+	if def.SerdeProperties == nil && def.Properties == nil {
+		return nil
+	}
+	rows, _, err := givenRows(&syntax.AlterTable{Position: def.Spec.Position, Action: &syntax.SetProperties{Properties: def.Properties}})
+	if err != nil {
+		return err
+	}
+	p.Rows, p.Properties = rows, maps.Clone(def.Properties)
+	delete(p.Properties, numRowsProperty)
+	if def.SerdeProperties != nil {
+		p.Format.Serde = def.SerdeProperties
+	}
+	return located(def.Spec, checkPartition(t, p))
+}
+
+// checkPartition checks a partition as its readers will see it.
+func checkPartition(t *catalog.Table, p *catalog.Partition) error {
+	seen := t.Clone()
+	seen.Format = p.Format
+	maps.Copy(seen.Properties, p.Properties)
+	return bind.CheckTable(seen)
 }
 
 func (e *executor) dropPartitions(ctx context.Context, t *catalog.Table, a *syntax.DropPartitions) (dml.Outcome, error) {
@@ -133,10 +160,6 @@ func (e *executor) alterPartitions(ctx context.Context, s *syntax.AlterTable, t 
 			p.Rows = rows
 			delete(p.Properties, numRowsProperty)
 		}
-		// Check the partition as its readers will see it.
-		seen := t.Clone()
-		seen.Format = p.Format
-		maps.Copy(seen.Properties, p.Properties)
-		return located(s, bind.CheckTable(seen))
+		return located(s, checkPartition(t, p))
 	})
 }
