@@ -59,9 +59,9 @@ def check_writes(cursor):
     same(cursor.fetchall(), [("it's",), (None,)])
     assert "MEM_LIMIT=512m" in cursor.get_profile()
     same(json.loads(cursor.get_profile(3))["kind"], "QUERY")
-    table = []
-    cursor.build_summary_table(cursor.get_summary(), table)
-    assert "SCAN" in table[-1][0], table
+    scan = cursor.get_summary().nodes[-1]
+    assert "SCAN" in scan.label, scan
+    same((scan.num_children, scan.num_hosts, len(scan.exec_stats)), (0, 1, 1))
 
 
 def check_long_result(cursor):
