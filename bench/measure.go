@@ -6,10 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/oribi-db/oribi/internal/storage"
 )
@@ -33,19 +34,14 @@ func median(times []time.Duration) time.Duration {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// cpuTime returns the user and system time of processes so far, or 0 without Linux's /proc.
+// cpuTime returns the user and system time of processes so far, or 0 if this is not Linux.
 func cpuTime(pids []int) (total time.Duration) {
-	const tick = 10 * time.Millisecond
 	for _, pid := range pids {
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		if err != nil {
+		var used unix.Timespec
+		if err := unix.ClockGettime(int32(^pid<<3|2), &used); err != nil { // the id that clock_getcpuclockid gives
 			return 0
 		}
-		afterName := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		for _, field := range afterName[11:13] { // utime and stime
-			ticks, _ := strconv.Atoi(field)
-			total += time.Duration(ticks) * tick
-		}
+		total += time.Duration(used.Nano())
 	}
 	return total
 }

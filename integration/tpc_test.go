@@ -16,16 +16,13 @@ import (
 
 var tpcScale = flag.Float64("tpc-scale", 0.01, "the scale factor of TestTPCH and TestTPCDS")
 
-func TestTPCH(t *testing.T) { testSuite(t, peer.TPCH, 22, strings.NewReplacer()) }
+func TestTPCH(t *testing.T) { testSuite(t, peer.TPCH, 22) }
 
-func TestTPCDS(t *testing.T) {
-	// Impala does not add a number to a DATE.
-	testSuite(t, peer.TPCDS, 99, strings.NewReplacer("d1.d_date + 5", "d1.d_date + INTERVAL 5 DAYS"))
-}
+func TestTPCDS(t *testing.T) { testSuite(t, peer.TPCDS, 99) }
 
 // testSuite compares a suite's answers on three nodes with plain DuckDB's.
 // No query counts as small, so each has all of its exchanges.
-func testSuite(t *testing.T, suite peer.Suite, count int, respell *strings.Replacer) {
+func testSuite(t *testing.T, suite peer.Suite, count int) {
 	c := shape{"three nodes", 3, map[string]string{"MAX_SCAN_RANGE_LENGTH": "128k", "EXEC_SINGLE_NODE_ROWS_THRESHOLD": "0"}}.start(t)
 	db, err := peer.Open()
 	if err != nil {
@@ -39,10 +36,6 @@ func testSuite(t *testing.T, suite peer.Suite, count int, respell *strings.Repla
 	queries, err := suite.Queries(t.Context(), db)
 	if err != nil || len(queries) != count {
 		t.Fatalf("got %d queries, want %d: %v", len(queries), count, err)
-	}
-	// In Impala NULL is the largest value.
-	if _, err := db.ExecContext(t.Context(), "SET default_null_order = 'NULLS_LAST_ON_ASC_FIRST_ON_DESC'"); err != nil {
-		t.Fatal(err)
 	}
 	s := c.connect(t, 0)
 	for _, table := range tables {
@@ -61,7 +54,7 @@ func testSuite(t *testing.T, suite peer.Suite, count int, respell *strings.Repla
 			if err != nil {
 				t.Fatal(err)
 			}
-			got, err := harness.Query(t.Context(), c.connect(t, i).Client, respell.Replace(query))
+			got, err := harness.Query(t.Context(), c.connect(t, i).Client, query)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -14,8 +14,9 @@ import (
 )
 
 // Open starts an in-memory database. It has one connection, so settings last.
+// NULL sorts as the largest value, as in Impala.
 func Open() (*sql.DB, error) {
-	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false")
+	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false&default_null_order=NULLS_LAST_ON_ASC_FIRST_ON_DESC")
 	if err != nil {
 		return nil, fmt.Errorf("opening DuckDB: %w", err)
 	}
@@ -27,12 +28,12 @@ func Open() (*sql.DB, error) {
 func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
 
 // Suite is a TPC benchmark.
-type Suite struct{ name, generate string }
+type Suite struct{ Name, prefix, generate string }
 
 // The suites that DuckDB has built in.
 var (
-	TPCH  = Suite{"tpch", "dbgen"}
-	TPCDS = Suite{"tpcds", "dsdgen"}
+	TPCH  = Suite{"TPC-H", "tpch", "dbgen"}
+	TPCDS = Suite{"TPC-DS", "tpcds", "dsdgen"}
 )
 
 // Table is a generated table.
@@ -57,7 +58,7 @@ func (s Suite) Generate(ctx context.Context, db *sql.DB, dir string, scale float
 	if err != nil {
 		return nil, err
 	}
-	done := filepath.Join(dir, "_"+s.name)
+	done := filepath.Join(dir, "_"+s.prefix)
 	_, err = os.Stat(done)
 	present := err == nil
 	if present {
@@ -96,10 +97,12 @@ func (s Suite) Generate(ctx context.Context, db *sql.DB, dir string, scale float
 
 // Queries returns the suite's queries in order, without their semicolons.
 func (s Suite) Queries(ctx context.Context, db *sql.DB) ([]string, error) {
-	rows, err := Rows(ctx, db, "SELECT query FROM "+s.name+"_queries() ORDER BY query_nr")
+	rows, err := Rows(ctx, db, "SELECT query FROM "+s.prefix+"_queries() ORDER BY query_nr")
 	queries := make([]string, len(rows))
 	for i, row := range rows {
 		queries[i] = strings.TrimRight(row[0], "; \r\n")
+		// Impala does not add a number to a DATE, as TPC-DS's query 72 does.
+		queries[i] = strings.ReplaceAll(queries[i], "d1.d_date + 5", "d1.d_date + INTERVAL 5 DAYS")
 	}
 	return queries, err
 }

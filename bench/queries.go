@@ -31,8 +31,13 @@ type reader struct {
 	times map[int]*samples // by query number
 }
 
-func benchTPCH(ctx context.Context, args []string) error {
-	flags := pflag.NewFlagSet("tpch", pflag.ContinueOnError)
+func benchTPCH(ctx context.Context, args []string) error { return benchQueries(ctx, peer.TPCH, args) }
+
+func benchTPCDS(ctx context.Context, args []string) error { return benchQueries(ctx, peer.TPCDS, args) }
+
+func benchQueries(ctx context.Context, suite peer.Suite, args []string) error {
+	flags := pflag.NewFlagSet(suite.Name, pflag.ContinueOnError)
+	byCPU := flags.Bool("cpu", false, "Give each query's processor time, not its elapsed time.")
 	numbers := flags.IntSlice("queries", nil, "The numbers of the queries to run, if not all.")
 	var work workload
 	if err := work.parse(flags, args, 3); err != nil {
@@ -44,7 +49,7 @@ func benchTPCH(ctx context.Context, args []string) error {
 		return err
 	}
 	defer db.Close()
-	queries, err := peer.TPCH.Queries(ctx, db)
+	queries, err := suite.Queries(ctx, db)
 	if err != nil {
 		return err
 	}
@@ -56,8 +61,8 @@ func benchTPCH(ctx context.Context, args []string) error {
 			*numbers = append(*numbers, i+1)
 		}
 	}
-	fmt.Fprintln(os.Stderr, "Preparing TPC-H in", work.data)
-	tables, err := peer.TPCH.Generate(ctx, db, work.data, work.scale)
+	fmt.Fprintln(os.Stderr, "Preparing", suite.Name, "in", work.data)
+	tables, err := suite.Generate(ctx, db, work.data, work.scale)
 	if err != nil {
 		return err
 	}
@@ -72,8 +77,8 @@ func benchTPCH(ctx context.Context, args []string) error {
 	if err := raceQueries(ctx, db, readers, queries, *numbers, work.runs); err != nil {
 		return err
 	}
-	fmt.Printf("TPC-H at scale %g from Parquet. Medians of %d runs on %d cores, and ratios to DuckDB.\n\n", work.scale, work.runs, runtime.GOMAXPROCS(0))
-	return printReaders(readers, *numbers)
+	fmt.Printf("%s at scale %g from Parquet. Medians of %d runs on %d cores, and ratios to DuckDB.\n\n", suite.Name, work.scale, work.runs, runtime.GOMAXPROCS(0))
+	return printReaders(readers, *numbers, *byCPU)
 }
 
 // startReaders returns the readers that it has started, also with an error.
@@ -170,14 +175,19 @@ func compareAnswers(want, got [][]string) error {
 	return nil
 }
 
-// sameCell allows for quotients, which are DOUBLE in DuckDB and in Impala DECIMAL, with six places or more.
+// sameCell allows for quotients, which are DOUBLE in DuckDB and in Impala DECIMAL, with six
+// places or more. Some queries go on to multiply one by 100.
 func sameCell(want, got string) bool {
 	a, errA := strconv.ParseFloat(want, 64)
 	b, errB := strconv.ParseFloat(got, 64)
-	return want == got || errA == nil && errB == nil && math.Abs(a-b) <= 1e-6
+	tolerance := 1e-9 * math.Abs(a)
+	if _, places, _ := strings.Cut(got, "."); len(places) >= 6 {
+		tolerance = max(tolerance, 1e-4)
+	}
+	return want == got || errA == nil && errB == nil && math.Abs(a-b) <= tolerance
 }
 
-func printReaders(readers []*reader, numbers []int) error {
+func printReaders(readers []*reader, numbers []int, byCPU bool) error {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	line := func(label string, of func(*reader) time.Duration) {
 		cells := []string{label, fmt.Sprint(of(readers[0]).Milliseconds(), " ms")}
@@ -200,7 +210,12 @@ func printReaders(readers []*reader, numbers []int) error {
 	}
 	fmt.Fprintln(out)
 	for _, n := range numbers {
-		line(strconv.Itoa(n), func(r *reader) time.Duration { return median(r.times[n].wall) })
+		line(strconv.Itoa(n), func(r *reader) time.Duration {
+			if byCPU {
+				return median(r.times[n].cpu)
+			}
+			return median(r.times[n].wall)
+		})
 	}
 	line("Sum", sum(func(s *samples) []time.Duration { return s.wall }))
 	line("CPU", sum(func(s *samples) []time.Duration { return s.cpu }))
