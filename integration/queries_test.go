@@ -41,6 +41,15 @@ func TestQueriesAreShownAndKilledFromAnyNode(t *testing.T) {
 	}
 }
 
+func TestSleepCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	c := oneNode.start(t)
+	s := c.connect(t, 0)
+	s.exec("SET EXEC_TIME_LIMIT_S=1")
+	_, err := s.Exec(patiently(t), "SELECT sleep(3600000)")
+	wantCode(t, err, client.Permanent, "execution time limit")
+}
+
 func TestQueryThatIsNotReadTimesOut(t *testing.T) {
 	t.Parallel()
 	c := oneNode.start(t).withNumbers(t)

@@ -23,6 +23,8 @@ type exprRenderer struct {
 	magnitudes map[uint32]float64
 	// stream tells apart the instances that draw from rand() with one seed.
 	stream uint64
+	// stopped is closed when the query is cancelled or fails.
+	stopped <-chan struct{}
 }
 
 // operand is a rendered expression.

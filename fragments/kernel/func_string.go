@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/hex"
 	"math"
@@ -61,7 +62,7 @@ var stringFunctions = map[string]rendering{
 	"mask_hash": when(onKind(types.KindString), native("sha256($1)"), native("NULL::$T")),
 
 	"uuid":  volatile(native("CAST(uuid() AS VARCHAR)")),
-	"sleep": volatile(native("(CASE WHEN $1 IS NOT NULL THEN sleep_ms(CAST(greatest($1, 0) AS BIGINT)) IS NULL END)")),
+	"sleep": volatile(sleep),
 }
 
 func hasArgs(count int) func(*callSite) bool {
@@ -83,6 +84,19 @@ func volatile(r rendering) rendering {
 		c.volatile = true
 		return r(c)
 	}
+}
+
+// sleep is in Go because the kernel's own sleeps through a cancel.
+func sleep(c *callSite) string {
+	stopped := c.x.stopped
+	return c.callOwn(unary(func(millis int64) (bool, error) {
+		select {
+		case <-time.After(time.Duration(millis) * time.Millisecond):
+			return true, nil
+		case <-stopped:
+			return false, context.Canceled
+		}
+	}), true)
 }
 
 func complement(similarity rendering) rendering {

@@ -48,7 +48,8 @@ func (in *Instance) Run(ctx context.Context, q *Query, send func(*batch.Batch) e
 }
 
 func (in *Instance) run(ctx context.Context, q *Query, send func(*batch.Batch) error) (usage Usage, err error) {
-	r := &renderer{execution: newExecution(ctx), instance: in, inputs: q.Inputs, exprs: exprRenderer{stream: q.Stream}}
+	r := &renderer{execution: newExecution(ctx), instance: in, inputs: q.Inputs}
+	r.exprs = exprRenderer{stream: q.Stream, stopped: r.ctx.Done()}
 	defer r.close()
 	rows, err := r.node(q.Root)
 	if err != nil {
