@@ -7,6 +7,9 @@ import (
 	"io"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/oribi-db/oribi/internal/batch"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/types"
@@ -130,12 +133,10 @@ func (f *follower) follow(ctx context.Context) error {
 		return newError(failure)
 	case ctx.Err() != nil && (failure != nil || fetchErr != nil):
 		return cancelled(ctx)
-	case fetchErr != nil:
-		return fetchErr
-	case failure != nil:
+	case failure != nil && (fetchErr == nil || status.Code(fetchErr) == codes.Aborted): // somebody else cancelled it
 		return newError(failure)
 	}
-	return nil
+	return fetchErr
 }
 
 // await waits until the statement has finished, or a description has come from until.

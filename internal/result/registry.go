@@ -7,10 +7,15 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/protocol"
 )
+
+// errAborted has the code by which a client knows that Finished gives the cause.
+var errAborted = status.Error(codes.Aborted, errDiscarded.Error())
 
 // Registry serves a node's results to the clients that asked for them. The zero value is ready.
 type Registry struct {
@@ -36,12 +41,14 @@ func (r *Registry) Close(b *Buffer) {
 func (r *Registry) Fetch(request *protocol.FetchRows, stream grpc.ServerStreamingServer[protocol.RowBatch]) error {
 	found, ok := r.buffers.Load(request.GetResultToken())
 	if !ok || found.(*Buffer).client != link.ClientOf(stream.Context()) {
-		return errDiscarded
+		return errAborted
 	}
 	for {
 		message, err := found.(*Buffer).Next(stream.Context())
 		if errors.Is(err, io.EOF) {
 			return nil
+		} else if errors.Is(err, errDiscarded) {
+			return errAborted
 		} else if err != nil {
 			return err
 		}
