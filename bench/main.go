@@ -3,7 +3,7 @@
 //
 //	go run ./bench [NAME [FLAGS]]
 //
-// With no name it runs every benchmark with its defaults.
+// With no name it runs all that the manual reports.
 package main
 
 import (
@@ -24,10 +24,24 @@ import (
 
 // benchmarks take the arguments after their name, and print to standard output.
 var benchmarks = map[string]func(ctx context.Context, args []string) error{
-	"catalog": benchCatalog,
-	"tpcds":   benchTPCDS,
-	"tpch":    benchTPCH,
-	"write":   benchWrite,
+	"catalog":  benchCatalog,
+	"cores":    benchCores,
+	"gossip":   benchGossip,
+	"growth":   benchGrowth,
+	"latency":  benchLatency,
+	"recovery": benchRecovery,
+	"scale":    benchScale,
+	"schedule": benchSchedule,
+	"tpcds":    benchTPCDS,
+	"tpch":     benchTPCH,
+	"write":    benchWrite,
+}
+
+// variants are the command lines that docs/performance.md reports besides the defaults.
+var variants = [][]string{
+	{"write", "--mem-limit", "512m", "--nodes", "1"},
+	{"write", "--partitions", "none"},
+	{"write", "--text"},
 }
 
 func main() {
@@ -44,9 +58,13 @@ func run(ctx context.Context, args []string) error {
 	names := slices.Sorted(maps.Keys(benchmarks))
 	switch {
 	case len(args) == 0:
+		var all [][]string
 		for _, name := range names {
-			if err := benchmarks[name](ctx, nil); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+			all = append(all, []string{name})
+		}
+		for _, args := range append(all, variants...) {
+			if err := run(ctx, args); err != nil {
+				return fmt.Errorf("%s: %w", strings.Join(args, " "), err)
 			}
 			fmt.Println()
 		}

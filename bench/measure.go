@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +19,6 @@ type samples struct{ wall, cpu []time.Duration }
 
 // measure times one run of the given processes.
 func (s *samples) measure(pids []int, run func() error) error {
-	syscall.Sync() // or this run would pay for what the last one left unwritten
 	cpu, start := cpuTime(pids), time.Now()
 	if err := run(); err != nil {
 		return err

@@ -1,38 +1,98 @@
 package main
 
 import (
+	"context"
+	"database/sql"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/spf13/pflag"
+
+	"github.com/oribi-db/oribi/integration/harness"
+	"github.com/oribi-db/oribi/internal/peer"
 )
 
-// workload is what the benchmarks on TPC-H's tables have in common.
+// workload is what the benchmarks on the TPC tables have in common.
 type workload struct {
-	scale float64
-	runs  int
-	nodes []int
-	data  string
-	// dir is temporary, and the caller of parse removes it.
-	dir string
+	scale    float64
+	runs     int
+	nodes    []int
+	data     string
+	memLimit string
+	peers    []string
+	prefixes string
+
+	dir string // temporary
+	// db makes the input and checks the answers, apart from the DuckDB that is timed.
+	db     *sql.DB
+	daemon func() (string, error)
+	// stops end the engines that are running.
+	stops []func()
 }
 
-// parse adds the common flags to a benchmark's own, and reads them all.
-func (w *workload) parse(flags *pflag.FlagSet, args []string, runs int) (err error) {
-	flags.Float64Var(&w.scale, "scale", 1, "The TPC-H scale factor.")
-	flags.IntVar(&w.runs, "runs", runs, "The timed runs, after one that warms each engine.")
-	flags.IntSliceVar(&w.nodes, "nodes", []int{1, 3}, "The sizes of the clusters.")
-	flags.StringVar(&w.data, "data", "", "A directory that keeps the generated input, of one scale, for later runs.")
+// parse adds the common flags to a benchmark's own, and reads them all. The
+// workload's values are their defaults. Unless it fails, close must follow.
+func (w *workload) parse(ctx context.Context, flags *pflag.FlagSet, args []string) (err error) {
+	cache, _ := os.UserCacheDir() // without one, no peer is found
+	flags.Float64Var(&w.scale, "scale", w.scale, "The TPC scale factor.")
+	flags.IntVar(&w.runs, "runs", w.runs, "The timed runs, after one that warms each engine.")
+	flags.IntSliceVar(&w.nodes, "nodes", w.nodes, "The sizes of the clusters.")
+	flags.StringVar(&w.data, "data", filepath.Join(cache, "oribi", "bench"), "A directory that keeps the generated input for later runs.")
+	flags.StringVar(&w.memLimit, "mem-limit", w.memLimit, "Each node's --mem-limit, if not the default.")
+	if offered := w.peers; offered != nil {
+		flags.StringSliceVar(&w.peers, "peers", offered, "The engines to run besides DuckDB, if they are installed.")
+		flags.StringVar(&w.prefixes, "prefixes", filepath.Join(cache, "oribi"), "The directory of the peers' conda prefixes.")
+		defer func() {
+			if err == nil && slices.ContainsFunc(w.peers, func(name string) bool { return !slices.Contains(offered, name) }) {
+				w.close()
+				err = fmt.Errorf("--peers are some of %v", offered)
+			}
+		}()
+	}
 	if err := parseFlags(flags, args); err != nil {
 		return err
 	}
-	if w.runs < 1 || w.scale <= 0 || slices.ContainsFunc(w.nodes, func(n int) bool { return n < 1 }) {
+	if w.runs < 1 || w.scale <= 0 || len(w.nodes) == 0 || slices.Min(w.nodes) < 1 {
 		return errors.New("--runs, --scale and --nodes must be positive")
 	}
-	if w.dir, err = os.MkdirTemp("", "oribi-bench"); w.data == "" {
-		w.data = filepath.Join(w.dir, "tpch")
+	if w.dir, err = os.MkdirTemp("", "oribi-bench"); err != nil {
+		return err
 	}
-	return err
+	w.daemon = sync.OnceValues(func() (string, error) { return harness.Build(ctx, w.dir) })
+	return nil
+}
+
+// generate makes a suite's tables at the workload's scale, as Parquet files and as views in db.
+func (w *workload) generate(ctx context.Context, suite peer.Suite) (tables []peer.Table, err error) {
+	if w.db != nil {
+		w.db.Close()
+	}
+	if w.db, err = peer.Open(); err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(w.data, fmt.Sprintf("%s-%g", suite.Name, w.scale))
+	fmt.Fprintln(os.Stderr, "Preparing", dir)
+	return suite.Generate(ctx, w.db, dir, w.scale)
+}
+
+// tempDir returns a new directory that lasts until close.
+func (w *workload) tempDir() (string, error) { return os.MkdirTemp(w.dir, "") }
+
+func (w *workload) stopEngines() {
+	for _, stop := range slices.Backward(w.stops) {
+		stop()
+	}
+	w.stops = nil
+}
+
+func (w *workload) close() {
+	w.stopEngines()
+	if w.db != nil {
+		w.db.Close()
+	}
+	os.RemoveAll(w.dir)
 }

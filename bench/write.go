@@ -2,20 +2,16 @@ package main
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"text/tabwriter"
+	"syscall"
 
 	"github.com/spf13/pflag"
 
-	"github.com/oribi-db/oribi/client"
-	"github.com/oribi-db/oribi/integration/harness"
 	"github.com/oribi-db/oribi/internal/peer"
 )
 
@@ -33,21 +29,21 @@ var (
 
 // writeJob is the rewrite of TPC-H's lineitem.
 type writeJob struct {
+	*workload
 	source peer.Table
+	// text is the directory of the source as delimited text, if that is what is read.
+	text   string
 	keys   []string
 	query  string
-	db     *sql.DB // for checking, apart from the DuckDB that is timed
 	answer string
 }
 
 // writer is an engine that does the job, again and again.
 type writer struct {
-	name    string
-	pids    []int
+	*engine
 	dir     string       // of the table that it writes
 	prepare func() error // not timed
-	run     func() error
-	stop    func()
+	job     string
 
 	samples
 	files       int
@@ -56,54 +52,46 @@ type writer struct {
 
 func benchWrite(ctx context.Context, args []string) error {
 	flags := pflag.NewFlagSet("write", pflag.ContinueOnError)
-	memLimit := flags.String("mem-limit", "", "Each node's --mem-limit, if not the default.")
 	layout := flags.String("partitions", "months", "What the table is partitioned by: none, months, days or suppliers.")
-	var work workload
-	if err := work.parse(flags, args, 5); err != nil {
+	text := flags.Bool("text", false, "Read delimited text, not Parquet.")
+	work := &workload{scale: 1, runs: 5, nodes: []int{1, 3}, peers: []string{"polars", "trino", "spark"}}
+	if err := work.parse(ctx, flags, args); err != nil {
 		return err
 	}
-	defer os.RemoveAll(work.dir)
-	parts, ok := layouts[*layout]
-	if !ok {
-		return fmt.Errorf("--partitions is none, months, days or suppliers, not %q", *layout)
+	defer work.close()
+	if *layout != "months" || *text || work.memLimit != "" {
+		work.peers = nil // they are set up for the main job only
 	}
-	var nodeFlags []string
-	if *memLimit != "" {
-		nodeFlags = []string{"--mem-limit", *memLimit}
+	job, err := work.newWriteJob(ctx, *layout)
+	if err == nil && *text {
+		err = job.readText(ctx)
 	}
-
-	db, err := peer.Open()
 	if err != nil {
 		return err
 	}
-	defer db.Close()
-	job, err := newWriteJob(ctx, db, work.data, work.scale, parts)
-	if err != nil {
-		return err
-	}
-	writers, err := job.startWriters(ctx, work.dir, work.nodes, nodeFlags)
+	writers, err := job.startWriters(ctx)
 	if err == nil {
-		err = job.race(ctx, writers, work.runs)
-	}
-	for _, w := range writers {
-		w.peak = peakMemory(w.pids)
-		w.stop()
+		err = job.race(ctx, writers)
 	}
 	if err != nil {
 		return err
 	}
 	rows, _, _ := strings.Cut(job.answer, " ")
-	fmt.Printf("Rewriting %s rows of lineitem, partitions: %s. Medians of %d runs on %d cores.\n\n", rows, *layout, work.runs, runtime.GOMAXPROCS(0))
-	return printWriters(writers)
+	fmt.Printf("Rewriting %s rows of lineitem %v. Medians of %d runs on %d cores.\n\n", rows, args, work.runs, runtime.GOMAXPROCS(0))
+	printWriters(writers)
+	return nil
 }
 
-func newWriteJob(ctx context.Context, db *sql.DB, data string, scale float64, parts []key) (*writeJob, error) {
-	fmt.Fprintln(os.Stderr, "Preparing TPC-H in", data)
-	tables, err := peer.TPCH.Generate(ctx, db, data, scale)
+func (w *workload) newWriteJob(ctx context.Context, layout string) (*writeJob, error) {
+	parts, ok := layouts[layout]
+	if !ok {
+		return nil, fmt.Errorf("--partitions is none, months, days or suppliers, not %q", layout)
+	}
+	tables, err := w.generate(ctx, peer.TPCH)
 	if err != nil {
 		return nil, err
 	}
-	job := &writeJob{db: db, query: "SELECT *"}
+	job := &writeJob{workload: w, query: "SELECT *"}
 	job.source = tables[slices.IndexFunc(tables, func(t peer.Table) bool { return t.Name == "lineitem" })]
 	for _, part := range parts {
 		job.keys = append(job.keys, part.name)
@@ -112,6 +100,14 @@ func newWriteJob(ctx context.Context, db *sql.DB, data string, scale float64, pa
 	job.query += " FROM lineitem"
 	job.answer, err = job.digest(ctx, "("+job.query+")")
 	return job, err
+}
+
+// readText makes the job read a copy of its source in text, with | between the fields.
+func (j *writeJob) readText(ctx context.Context) (err error) {
+	if j.text, err = j.tempDir(); err == nil {
+		_, err = j.db.ExecContext(ctx, "COPY lineitem TO "+peer.Quote(filepath.Join(j.text, "data.txt"))+" (FORMAT csv, DELIMITER '|', HEADER false, QUOTE '')")
+	}
+	return err
 }
 
 // digest returns the number of a relation's rows and the sum of their hashes.
@@ -128,96 +124,16 @@ func (j *writeJob) digest(ctx context.Context, relation string) (string, error) 
 	return strings.Join(rows[0], " "), nil
 }
 
-// startWriters returns the writers that it has started, also with an error.
-func (j *writeJob) startWriters(ctx context.Context, dir string, nodes []int, nodeFlags []string) ([]*writer, error) {
-	binary, err := harness.Build(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	w, err := j.startDuckDB(ctx, filepath.Join(dir, "duckdb"))
-	if err != nil {
-		return nil, err
-	}
-	writers := []*writer{w}
-	for i, n := range nodes {
-		if w, err = j.startOribi(ctx, binary, filepath.Join(dir, fmt.Sprint("cluster", i)), n, nodeFlags); err != nil {
-			return writers, err
-		}
-		writers = append(writers, w)
-	}
-	return writers, nil
-}
-
-func (j *writeJob) startDuckDB(ctx context.Context, dir string) (*writer, error) {
-	version, err := peer.Rows(ctx, j.db, "SELECT version()")
-	if err != nil {
-		return nil, err
-	}
-	p, err := startPeer(ctx)
-	if err != nil {
-		return nil, err
-	}
-	to := peer.Quote(dir) + " (FORMAT parquet, COMPRESSION snappy, PARTITION_BY (" + strings.Join(j.keys, ", ") + "))"
-	if len(j.keys) == 0 {
-		to = peer.Quote(filepath.Join(dir, "data.parquet")) + " (FORMAT parquet, COMPRESSION snappy)"
-	}
-	view := "CREATE OR REPLACE VIEW lineitem AS FROM " + peer.Quote(filepath.Join(j.source.Location, "*.parquet"))
-	return &writer{
-		name:    "DuckDB " + version[0][0],
-		pids:    []int{p.cmd.Process.Pid},
-		dir:     dir,
-		prepare: func() error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755), p.exec(view)) },
-		run:     func() error { return p.exec("COPY (" + j.query + ") TO " + to) },
-		stop:    p.stop,
-	}, nil
-}
-
-func (j *writeJob) startOribi(ctx context.Context, binary, dir string, nodes int, nodeFlags []string) (*writer, error) {
-	cluster, err := harness.StartCluster(ctx, binary, dir, nodes, nodeFlags...)
-	if err != nil {
-		return nil, err
-	}
-	session, err := client.Dial(ctx, client.Config{Addresses: cluster.Addresses()})
-	if err != nil {
-		cluster.Kill()
-		return nil, err
-	}
-	exec := func(sql string) error {
-		_, err := session.Exec(ctx, sql)
-		return err
-	}
-	var partitionedBy, partition string
-	if len(j.keys) > 0 {
-		partitionedBy = "PARTITIONED BY (" + strings.Join(j.keys, " INT, ") + " INT)"
-		partition = "PARTITION (" + strings.Join(j.keys, ", ") + ")"
-	}
-	w := &writer{
-		name:    fmt.Sprintf("Oribi, %d node(s)", nodes),
-		dir:     filepath.Join(dir, "t"),
-		prepare: func() error { return nil },
-		run:     func() error { return exec("INSERT OVERWRITE t " + partition + " " + j.query) },
-		stop:    func() { session.Close(); cluster.Kill() },
-	}
-	for _, node := range cluster.Nodes {
-		w.pids = append(w.pids, node.PID())
-	}
-	create := fmt.Sprintf("CREATE TABLE t (%s) %s STORED AS PARQUET LOCATION %q", j.source.Columns, partitionedBy, w.dir)
-	if err := errors.Join(exec(j.source.DDL()), exec(create)); err != nil {
-		w.stop()
-		return nil, err
-	}
-	return w, nil
-}
-
 // race runs the writers in turns, so that a slow spell of the machine falls on all.
-func (j *writeJob) race(ctx context.Context, writers []*writer, runs int) error {
-	for round := range 1 + runs {
+func (j *writeJob) race(ctx context.Context, writers []*writer) error {
+	defer j.stopEngines()
+	for round := range 1 + j.runs {
 		for _, w := range writers {
-			if err := j.runOnce(ctx, w); err != nil {
-				return fmt.Errorf("%s: %w", w.name, err)
+			if err := j.runOnce(ctx, w, func() error { return w.exec(w.job) }); err != nil {
+				return err
 			}
-			fmt.Fprintf(os.Stderr, "Run %d of %d: %s took %.2f s\n", round, runs, w.name, w.wall[len(w.wall)-1].Seconds())
-			if round == 0 {
+			fmt.Fprintf(os.Stderr, "Run %d of %d: %s took %s\n", round, j.runs, w.name, briefly(w.wall[len(w.wall)-1]))
+			if w.peak = peakMemory(w.pids); round == 0 {
 				w.samples = samples{}
 			}
 		}
@@ -225,11 +141,13 @@ func (j *writeJob) race(ctx context.Context, writers []*writer, runs int) error 
 	return nil
 }
 
-func (j *writeJob) runOnce(ctx context.Context, w *writer) error {
+// runOnce times run, which does w's job, and checks what it wrote.
+func (j *writeJob) runOnce(ctx context.Context, w *writer, run func() error) error {
 	if err := w.prepare(); err != nil {
 		return err
 	}
-	if err := w.measure(w.pids, w.run); err != nil {
+	syscall.Sync() // or this run would pay for what the last one left unwritten
+	if err := w.measure(w.pids, run); err != nil {
 		return err
 	}
 	paths, bytes, err := visibleFiles(w.dir)
@@ -242,20 +160,17 @@ func (j *writeJob) runOnce(ctx context.Context, w *writer) error {
 	}
 	got, err := j.digest(ctx, "read_parquet(["+strings.Join(paths, ", ")+"], hive_partitioning = true)")
 	if err == nil && got != j.answer {
-		err = fmt.Errorf("the rows written and their hashes add up to %s, and those read to %s", got, j.answer)
+		err = fmt.Errorf("the rows that %s wrote and their hashes add up to %s, and those read to %s", w.name, got, j.answer)
 	}
 	return err
 }
 
 // printWriters gives ratios to the first writer.
-func printWriters(writers []*writer) error {
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "Engine\tTime\tRange\tTime ratio\tCPU\tPeak memory\tFiles\tBytes\tBytes ratio")
+func printWriters(writers []*writer) {
+	out := newTable("Engine", "Time", "Least", "Most", "Time ratio", "CPU", "Peak memory", "Files", "Size", "Size ratio")
 	for _, w := range writers {
-		wall := median(w.wall).Seconds()
-		fmt.Fprintf(out, "%s\t%.2f s\t%.2f-%.2f s\t%.2f\t%.2f s\t%d MB\t%d\t%d\t%.2f\n",
-			w.name, wall, slices.Min(w.wall).Seconds(), slices.Max(w.wall).Seconds(), wall/median(writers[0].wall).Seconds(),
-			median(w.cpu).Seconds(), w.peak>>20, w.files, w.bytes, float64(w.bytes)/float64(writers[0].bytes))
+		out.row(w.name, median(w.wall), slices.Min(w.wall), slices.Max(w.wall), ratio(median(w.wall), median(writers[0].wall)),
+			median(w.cpu), megabytes(w.peak), w.files, megabytes(w.bytes), ratio(w.bytes, writers[0].bytes))
 	}
-	return out.Flush()
+	out.print()
 }

@@ -95,14 +95,16 @@ func (s Suite) Generate(ctx context.Context, db *sql.DB, dir string, scale float
 	return tables, os.WriteFile(done, nil, 0o644)
 }
 
+// portable respells TPC-DS's query 72, since Impala does not add a number to a
+// DATE, and TPC-H's query 15, since Trino does not group by an alias.
+var portable = strings.NewReplacer("d1.d_date + 5", "d1.d_date + INTERVAL 5 DAYS", "GROUP BY\n        supplier_no", "GROUP BY l_suppkey")
+
 // Queries returns the suite's queries in order, without their semicolons.
 func (s Suite) Queries(ctx context.Context, db *sql.DB) ([]string, error) {
 	rows, err := Rows(ctx, db, "SELECT query FROM "+s.prefix+"_queries() ORDER BY query_nr")
 	queries := make([]string, len(rows))
 	for i, row := range rows {
-		queries[i] = strings.TrimRight(row[0], "; \r\n")
-		// Impala does not add a number to a DATE, as TPC-DS's query 72 does.
-		queries[i] = strings.ReplaceAll(queries[i], "d1.d_date + 5", "d1.d_date + INTERVAL 5 DAYS")
+		queries[i] = portable.Replace(strings.TrimRight(row[0], "; \r\n"))
 	}
 	return queries, err
 }

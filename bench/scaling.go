@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/oribi-db/oribi/internal/peer"
+)
+
+// benchScale shows how the write and TPC-H slow down on ten times the data, in the same memory.
+func benchScale(ctx context.Context, args []string) error {
+	work := &workload{scale: 10, runs: 1, nodes: []int{1, 3}, memLimit: "2g"}
+	if err := work.parse(ctx, pflag.NewFlagSet("scale", pflag.ContinueOnError), args); err != nil {
+		return err
+	}
+	defer work.close()
+	large := work.scale
+	var writers [2][]*writer
+	var queries [2][]time.Duration
+	for i, scale := range []float64{large / 10, large} {
+		work.scale = scale
+		job, err := work.newWriteJob(ctx, "months")
+		if err != nil {
+			return err
+		}
+		if writers[i], err = job.startWriters(ctx); err != nil {
+			return err
+		}
+		if err := job.race(ctx, writers[i]); err != nil {
+			return err
+		}
+		readers, numbers, err := work.raceQueries(ctx, peer.TPCH, nil)
+		if err != nil {
+			return err
+		}
+		for _, r := range readers {
+			queries[i] = append(queries[i], r.total(false, numbers...))
+		}
+	}
+	fmt.Printf("Scale %g against scale %g, with %s for each node and no limit on DuckDB. Medians of %d runs.\n\n", large, large/10, work.memLimit, work.runs)
+	out := newTable("Engine", "Write, small", "Large", "Ratio", "Peak memory", "TPC-H, small", "Large", "Ratio")
+	for i, w := range writers[1] {
+		small := median(writers[0][i].wall)
+		out.row(w.name, small, median(w.wall), ratio(median(w.wall), small), megabytes(w.peak), queries[0][i], queries[1][i], ratio(queries[1][i], queries[0][i]))
+	}
+	out.print()
+	return nil
+}
+
+// benchCores shows what more machines would give the write, by giving each node a core of its own.
+func benchCores(ctx context.Context, args []string) error {
+	work := &workload{scale: 1, runs: 5, nodes: []int{1, 2}}
+	if err := work.parse(ctx, pflag.NewFlagSet("cores", pflag.ContinueOnError), args); err != nil {
+		return err
+	}
+	defer work.close()
+	job, err := work.newWriteJob(ctx, "months")
+	if err != nil {
+		return err
+	}
+	var writers []*writer
+	for _, nodes := range work.nodes {
+		if nodes > runtime.NumCPU() {
+			return fmt.Errorf("there are too few cores for %d nodes", nodes)
+		}
+		o, err := work.startOribi(ctx, nodes, "--threads", "1")
+		if err != nil {
+			return err
+		}
+		for core, pid := range o.pids {
+			// Go's runtime sees the change within a second, and the first run is not timed.
+			if out, err := exec.CommandContext(ctx, "taskset", "--all-tasks", "--cpu-list", "--pid", strconv.Itoa(core), strconv.Itoa(pid)).CombinedOutput(); err != nil {
+				return errors.Join(fmt.Errorf("taskset: %s", out), err)
+			}
+		}
+		w, err := job.oribiWriter(o)
+		if err != nil {
+			return err
+		}
+		writers = append(writers, w)
+	}
+	if err := job.race(ctx, writers); err != nil {
+		return err
+	}
+	fmt.Printf("The write at scale %g, with each node pinned to its own core. Medians of %d runs.\n\n", work.scale, work.runs)
+	out := newTable("Engine", "Time", "Speed-up", "CPU", "Files")
+	for _, w := range writers {
+		out.row(w.name, median(w.wall), ratio(median(writers[0].wall), median(w.wall)), median(w.cpu), w.files)
+	}
+	out.print()
+	return nil
+}
