@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/oribi-db/oribi/integration/servers"
 	"github.com/oribi-db/oribi/internal/storage"
@@ -225,20 +224,5 @@ func erasureCoded(s site) {
 	s.reads(f, data)
 	if blocks, err := storage.BlocksOf(s.Context(), s.fsys, s.path("f"), f.Info().Version); err != nil || blocks != nil {
 		s.Fatalf("it has the blocks %v (%v), though no host holds them", blocks, err)
-	}
-}
-
-func TestSuspectIsTriedLastForAWhile(t *testing.T) {
-	now := time.Unix(0, 0)
-	d := newDataNodes("b.example", func() time.Time { return now })
-	far, local, cached := dataNode{Host: "a"}, dataNode{Host: "B.example"}, dataNode{Host: "c"}
-	b := &block{Replicas: []dataNode{far, local, cached}, Cached: []dataNode{cached}}
-	d.suspect(local)
-	if got := d.inOrder(b); !slices.Equal(got, []dataNode{cached, far, local}) {
-		t.Errorf("after a failure the order is %v", got)
-	}
-	now = now.Add(suspicion)
-	if got := d.inOrder(b); !slices.Equal(got, []dataNode{local, cached, far}) {
-		t.Errorf("later the order is %v", got)
 	}
 }

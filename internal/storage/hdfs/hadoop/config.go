@@ -132,7 +132,15 @@ func (c Config) suffixOf(address string) *string {
 			return &suffix
 		}
 	}
-	if usual, err := c.DefaultAuthority(); err != nil || sameAddress(usual, address) {
+	usual, err := c.DefaultAuthority()
+	if err != nil {
+		// With no default, the keys without a suffix are about any NameNode on their host.
+		host, _ := hostAndPort(address, "")
+		if web, _ := hostAndPort(c.Get("dfs.namenode.http-address"), ""); isAnyHost(web) || sameAddress(web, host) {
+			usual = address
+		}
+	}
+	if sameAddress(usual, address) {
 		return new("")
 	}
 	return nil
@@ -147,7 +155,7 @@ func (c Config) webURL(rpc string, suffix *string) string {
 	if suffix != nil {
 		key := "dfs.namenode." + scheme + "-address"
 		var named string
-		if named, port = hostAndPort(cmp.Or(c.Get(key+*suffix), c.Get(key)), port); named != "" && !net.ParseIP(named).IsUnspecified() {
+		if named, port = hostAndPort(cmp.Or(c.Get(key+*suffix), c.Get(key)), port); !isAnyHost(named) {
 			host = named
 		}
 	}
@@ -158,6 +166,8 @@ func hostAndPort(address, usualPort string) (host, port string) {
 	u := url.URL{Host: address}
 	return strings.ToLower(u.Hostname()), cmp.Or(u.Port(), usualPort)
 }
+
+func isAnyHost(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 
 func sameAddress(a, b string) bool {
 	normal := func(address string) string {
