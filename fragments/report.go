@@ -11,19 +11,20 @@ import (
 
 // The counters of an instance's profile.
 const (
-	counterTime         = "TotalTime"
-	counterPeakMemory   = "PeakMemoryUsage"
-	counterScratch      = "ScratchBytesWritten" // of the kernel, the most at one time
-	counterRowsRead     = "RowsRead"
-	counterRowsProduced = "RowsProduced"
-	counterRowGroups    = "NumRowGroups"
-	counterRanges       = "ScanRangesComplete"
-	counterRemoteRanges = "RemoteScanRanges"
-	counterFiles        = "FilesCreated"
-	counterBytesWritten = "BytesWritten"
-	counterFooterHits   = "FooterCacheHitCount"
-	counterFooterMisses = "FooterCacheMissCount"
-	counterWaves        = "ScanWaves"
+	counterTime          = "TotalTime"
+	counterPeakMemory    = "PeakMemoryUsage"
+	counterScratch       = "ScratchBytesWritten" // of the kernel, the most at one time
+	counterRowsRead      = "RowsRead"
+	counterRowsProduced  = "RowsProduced"
+	counterRowGroups     = "NumRowGroups"
+	counterRanges        = "ScanRangesComplete"
+	counterRemoteRanges  = "RemoteScanRanges"
+	counterFiles         = "FilesCreated"
+	counterBytesWritten  = "BytesWritten"
+	counterFooterHits    = "FooterCacheHitCount"
+	counterFooterMisses  = "FooterCacheMissCount"
+	counterSkippedGroups = "NumStatsFilteredRowGroups"
+	counterWaves         = "ScanWaves"
 	// Of Parquet these count the column chunks that the instance owns, some of
 	// which statistics may have spared it.
 	counterBytes           = "BytesRead"

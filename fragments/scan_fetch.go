@@ -26,20 +26,21 @@ func (a *attempt) fetch(ctx context.Context, n *protocol.PlanNode, files []*scan
 	var total, missing int64
 	for _, f := range files {
 		wanted, lacking := f.remote.Missing(slices.Concat(f.parts()...))
-		if total, missing = total+wanted, missing+lacking; lacking < wanted-f.footer.Tail().Length || lacking == 0 {
+		total, missing = total+wanted, missing+lacking
+		// Reading its footer has brought some of any file into the cache.
+		if lacking == 0 || wanted-lacking > max(parquet.TailSize, f.footer.Tail().Length) {
 			cached = append(cached, f)
 		} else {
 			absent = append(absent, f)
 		}
 	}
 
-	data := a.config.Data
-	shape := shapeWaves(files, data.Quota(), a.config.Threads, a.options.DisableDataCache)
-	headroom := data.MinHeadroom()
+	quota, headroom := a.config.Data.Quota(), a.config.Data.MinHeadroom()
+	shape := shapeWaves(files, quota, a.config.Threads, a.options.DisableDataCache)
 	if missing == 0 {
 		headroom = 0
-	} else if total > data.Quota()-headroom {
-		headroom = max(headroom, min(shape.room(), data.Quota()/2))
+	} else if total > quota-headroom {
+		headroom = max(headroom, min(shape.room(), quota/2))
 	}
 	if missing > maxWaveBytes && isLimited(a.instance.GetFragment().GetRoot(), n, false) {
 		for _, f := range files { // the first wave may well be the last

@@ -192,8 +192,14 @@ func (a *attempt) inspect(ctx context.Context, n *protocol.PlanNode, f *scannedF
 	}
 	f.read = slices.DeleteFunc(slices.Clone(f.columns), func(place int) bool { return place == parquet.Missing })
 	for _, r := range f.ranges {
+		groups := f.footer.Owned(r.GetOffset(), r.GetLength())
+		if owned := len(groups); f.remote != nil {
+			if groups = f.skipping(groups, n, conditionOn(a.instance.GetFragment().GetRoot(), n)); len(groups) < owned {
+				a.count(counterSkippedGroups, int64(owned-len(groups)))
+			}
+		}
 		var size int64
-		for _, group := range f.footer.Owned(r.GetOffset(), r.GetLength()) {
+		for _, group := range groups {
 			f.groups = append(f.groups, group)
 			size += f.footer.Size(group, f.read)
 		}

@@ -64,7 +64,7 @@ func TestRemoteScanFetchesItsColumnsOnce(t *testing.T) {
 	}
 	reads := f.remote.Reads.Load()
 	warm := f.expect(query, "500").Counters
-	if f.remote.Reads.Load() != reads || warm["DataCacheHitBytes"] != cold["DataCacheMissBytes"] || warm["FooterCacheHitCount"] != 1 || warm["CachedFileHandlesHitCount"] != 1 {
+	if f.remote.Reads.Load() != reads || warm["DataCacheHitBytes"] < warm["BytesRead"] || warm["FooterCacheHitCount"] != 1 || warm["CachedFileHandlesHitCount"] != 1 {
 		t.Errorf("warm: %v", warm)
 	}
 
@@ -105,6 +105,56 @@ func TestKernelKeepsOutOfHoles(t *testing.T) {
 			f.must(err)
 			f.expect(plan(f.scan(wideTable, far)), want...)
 		}
+	}
+}
+
+func TestStatisticsSpareFetching(t *testing.T) {
+	f := newRemoteFixture(t, 64<<20)
+	table := fields(field("n", types.BigInt), field("d", types.Date), field("ms", types.Timestamp), field("price", types.Decimal(12, 2)),
+		field("rescaled", types.Decimal(12, 2)), field("unsigned", types.BigInt), field("day", types.Timestamp))
+	var near, far []*protocol.ScanPartition
+	for i := range 4 {
+		path := f.parquet(fmt.Sprint(i), fmt.Sprintf(`SELECT nullif(v, 5)::INT AS n, DATE '1970-01-01' + v::INT AS d, epoch_ms(v)::TIMESTAMP_MS AS ms,
+			(v / 100)::DECIMAL(9,2) AS price, (v / 100)::DECIMAL(9,1) AS rescaled, (v + 2147483648)::UINTEGER AS unsigned, d AS day
+			FROM range(%d, %d) t(v)`, 10*i-20, 10*i-10))
+		near, far = append(near, f.partition(path)), append(far, f.remotePartition(path))
+	}
+	random := rand.New(rand.NewPCG(11, 12))
+	for column, unit := range []int64{1, 1, 1000, 1, 1, 1, types.MicrosPerDay} {
+		var skipped int64
+		for _, op := range []string{"=", "<", "<=", ">", ">=", "in"} {
+			value := func() *expr {
+				n := []int64{-11, -10, -1, 0, 9, 10}[random.IntN(6)] * unit
+				if table[column].Name == "unsigned" {
+					n += 1 << 31
+				}
+				return literal(types.IntValue(table[column].Type.Decode(), n))
+			}
+			a, b, flip := value(), value(), random.IntN(2) == 0
+			plan := func(partitions []*protocol.ScanPartition) *node {
+				scan := f.scan(table, partitions...)
+				switch c := ref(&node{Output: scan.Output[column:]}); {
+				case op == "in":
+					return f.filter(scan, call("or", types.Boolean, call(op, types.Boolean, c, a), call("=", types.Boolean, c, b)))
+				case flip:
+					return f.filter(scan, call(op, types.Boolean, a, c))
+				default:
+					return f.filter(scan, call(op, types.Boolean, c, a))
+				}
+			}
+			want, _, err := f.run(f.instance(plan(near)))
+			f.must(err)
+			skipped += f.expect(plan(far), want...).Counters["NumStatsFilteredRowGroups"]
+		}
+		if (skipped > 0) != (column < 4) {
+			t.Errorf("%d row groups were skipped by %s", skipped, table[column].Name)
+		}
+	}
+
+	scan := f.scan(wideTable, f.remotePartition(f.parquet("wide", wideRows(20_000), "ROW_GROUP_SIZE 2048")))
+	c := f.expect(f.count(f.filter(scan, call("=", types.Boolean, ref(&node{Output: scan.Output[1:]}), literal(bigint(5000))))), "1").Counters
+	if c["NumRowGroups"] != 1 || c["StorageBytesFetched"] > 200<<10 {
+		t.Errorf("one row of ten row groups: %v", c)
 	}
 }
 

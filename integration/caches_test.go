@@ -274,6 +274,26 @@ func TestCacheThatTrustsTheCatalogMakesNoRequest(t *testing.T) {
 	l.scan(0)
 }
 
+func TestCacheFetchesOnlyWhatIsAskedFor(t *testing.T) {
+	l := newLake(t, "", 1, 128_000)
+	l.start(1, 100)
+	session := l.session(0)
+	session.exec("CREATE TABLE days (d DATE, n SMALLINT) STORED AS PARQUET", "INSERT INTO days VALUES (DATE '2020-01-01', 1)", "INSERT INTO days VALUES (DATE '2021-01-01', 2)")
+	l.proxy.Take()
+	session.query("SELECT sum(a) FROM t")
+	if share := float64(l.proxy.Take().Fetched) / float64(addUp(l.sizes)); share < 0.5 || share > 0.57 {
+		t.Errorf("one of two columns took %.2f of the bytes", share)
+	}
+	for _, condition := range []string{"d BETWEEN '2020-06-01' AND '2021-06-01'", "n IN (2, 100000)", "d > '2020-01-01' AND n > 0"} {
+		statement, err := session.Submit(t.Context(), "SELECT n FROM days WHERE "+condition)
+		l.must(err)
+		rows, err := harness.Rows(statement)
+		if l.must(err); fmt.Sprint(rows) != "[[2]]" || !strings.Contains(statement.Profile().String(), "NumStatsFilteredRowGroups: 1") {
+			t.Errorf("%s: got %v\n%s", condition, rows, statement.Profile())
+		}
+	}
+}
+
 func TestCacheSmallerThanTheScan(t *testing.T) {
 	l := newLake(t, "", 8, 64_000)
 	l.put(8, 512_000) // which alone is twice the quota

@@ -19,8 +19,8 @@ const (
 	encryptedMagic = "PARE"
 	trailerSize    = 8 // the footer's length, then the magic
 
-	// tailSize is read first, since it holds most footers whole.
-	tailSize      = 64 << 10
+	// TailSize is read first, since it holds most footers whole.
+	TailSize      = 64 << 10
 	maxFooterSize = 256 << 20
 )
 
@@ -57,14 +57,17 @@ type RowGroup struct {
 }
 
 // chunk locates one column of a row group.
-type chunk struct{ pages, bloom Span }
+type chunk struct {
+	pages, bloom Span
+	bounds       bounds
+}
 
 // ReadFooter reads and checks the footer of a file of the given size.
 func ReadFooter(r io.ReaderAt, size int64) (*Footer, error) {
 	if size < int64(len(magic)+trailerSize) {
 		return nil, fmt.Errorf("it has only %d bytes, so it is truncated or not Parquet", size)
 	}
-	tail, err := readTail(r, size, min(size, tailSize))
+	tail, err := readTail(r, size, min(size, TailSize))
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func ReadFooter(r io.ReaderAt, size int64) (*Footer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its footer is corrupt: %w", err)
 	}
-	footer.tail = Span{Offset: size - int64(len(tail)), Length: int64(len(tail))}
+	footer.tail = Span{Offset: size - length, Length: length}
 	return footer, nil
 }
 
@@ -130,6 +133,11 @@ func decodeFooter(encoded []byte, dataEnd int64) (footer *Footer, err error) {
 		group, err := newRowGroup(source, dataEnd)
 		if err != nil {
 			return nil, fmt.Errorf("row group %d: %w", i, err)
+		}
+		for _, c := range schema.Columns {
+			if c.unit != 0 {
+				group.chunks[c.leaf].bounds = chunkBounds(&source.Columns[c.leaf].MetaData, c.unit)
+			}
 		}
 		group.FirstRow = footer.Rows
 		footer.Rows += group.Rows
@@ -189,7 +197,7 @@ func (f *Footer) Owned(offset, length int64) []RowGroup {
 	return owned
 }
 
-// Tail returns the end of the file, which has the footer.
+// Tail returns where the footer is, with the trailer that ends the file.
 func (f *Footer) Tail() Span { return f.tail }
 
 // Pages returns where some columns of some row groups are.

@@ -36,6 +36,7 @@ type Column struct {
 
 	declared string // the file's own words for the type
 	leaf     int    // the column's place in a row group
+	unit     int64  // of its statistics
 }
 
 // Schema lists a file's columns.
@@ -64,6 +65,9 @@ func newSchema(meta *format.FileMetaData) (*Schema, error) {
 			pending--
 		} else {
 			column.Type, column.Form = classify(element)
+			if column.Form != Nested && column.Form != Unsupported {
+				column.unit = unitOf(element)
+			}
 			column.SplitBytes = column.Form != Nested && splitsBytes(meta.RowGroups, s.leaves)
 			s.Columns = append(s.Columns, column)
 		}

@@ -58,3 +58,64 @@ func magnitude(physical format.Type, encoded []byte) uint64 {
 	}
 	return n.Uint64()
 }
+
+// bounds are the least and the greatest value of a chunk, in the unit of its column's type.
+type bounds struct {
+	least, most int64
+	known       bool
+}
+
+// unitOf returns what turns an element's statistics into bounds, or 0 if they
+// are not plain signed integers.
+func unitOf(element *format.SchemaElement) int64 {
+	switch a := annotation(element).(type) {
+	case nil, *format.DateType, *format.DecimalType:
+		return 1
+	case *format.IntType:
+		if a.IsSigned {
+			return 1
+		}
+	case *format.TimestampType:
+		switch a.Unit.Value.(type) {
+		case *format.MicroSeconds:
+			return 1
+		case *format.MilliSeconds:
+			return 1000
+		}
+	}
+	return 0
+}
+
+func chunkBounds(meta *format.ColumnMetaData, unit int64) bounds {
+	decode := func(encoded []byte) (int64, bool) {
+		switch {
+		case meta.Type == format.Int32 && len(encoded) == 4:
+			return int64(int32(binary.LittleEndian.Uint32(encoded))) * unit, true
+		case meta.Type == format.Int64 && len(encoded) == 8:
+			n := int64(binary.LittleEndian.Uint64(encoded))
+			return n * unit, n*unit/unit == n
+		}
+		return 0, false
+	}
+	least, hasLeast := decode(meta.Statistics.MinValue)
+	most, hasMost := decode(meta.Statistics.MaxValue)
+	return bounds{least, most, hasLeast && hasMost && least <= most}
+}
+
+// SameUnit reports whether values of two types compare as the integers that hold them.
+func SameUnit(a, b types.Type) bool {
+	switch a.Kind {
+	case types.KindDate, types.KindTimestamp, types.KindDecimal:
+		return a.Kind == b.Kind && a.Scale == b.Scale
+	default:
+		return a.IsInteger() && b.IsInteger()
+	}
+}
+
+// Bounds returns the range of a column's values in a row group when they are
+// read as type t, if the file tells it in 64 bits.
+func (f *Footer) Bounds(group RowGroup, column int, t types.Type) (least, most int64, known bool) {
+	c := &f.Schema.Columns[column]
+	b := group.chunks[c.leaf].bounds
+	return b.least, b.most, b.known && SameUnit(c.Type, t)
+}

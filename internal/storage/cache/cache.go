@@ -19,13 +19,16 @@ import (
 	"container/list"
 	"errors"
 	"log/slog"
+	"math"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/sys/unix"
 
 	"github.com/oribi-db/oribi/internal/storage"
 )
@@ -36,6 +39,10 @@ const (
 	// troublePeriod is how long the cache stays small after it has found the
 	// disk full, and the least time between two warnings.
 	troublePeriod = time.Minute
+	// The cache leaves a tenth of its disk free, or this if it is less, since
+	// spills and the warehouse may need it. It looks once in measurePeriod.
+	maxLeftFree   = 1 << 30
+	measurePeriod = time.Second
 )
 
 // Config says where a cache is, and how large.
@@ -71,17 +78,18 @@ type Cache struct {
 	totals   counters
 	evicted  atomic.Int64
 	damaged  atomic.Int64
-	// writeAt is a field so that tests can fill the disk.
-	writeAt func(*os.File, []byte, int64) (int, error)
+	// These are fields so that tests can fill the disk.
+	writeAt    func(*os.File, []byte, int64) (int, error)
+	spareSpace func(dir string) int64
 
 	mu     sync.Mutex
 	copies map[ID]*sparseCopy
 	idle   list.List // the copies with no pin, least recently used first
 	// used is the disk space of all copies, and pinned that of those in use.
 	used, pinned int64
-	// Until fullUntil, the disk is taken to have room for only fullAt bytes.
-	fullAt              int64
-	fullUntil, warnedAt time.Time
+	// diskRoom is how much the disk lets the cache have, until it is measured again.
+	diskRoom            int64
+	measureAt, warnedAt time.Time
 }
 
 // Open returns a cache with what an earlier one left in its directory. It does
@@ -89,11 +97,12 @@ type Cache struct {
 func Open(config Config) *Cache {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	c := &Cache{
-		config:   config,
-		handles:  newHandles(config.MaxHandles, config.HandleTimeout),
-		inFlight: semaphore.NewWeighted(maxBytesInFlight),
-		writeAt:  (*os.File).WriteAt,
-		copies:   map[ID]*sparseCopy{},
+		config:     config,
+		handles:    newHandles(config.MaxHandles, config.HandleTimeout),
+		inFlight:   semaphore.NewWeighted(maxBytesInFlight),
+		writeAt:    (*os.File).WriteAt,
+		spareSpace: spareSpace,
+		copies:     map[ID]*sparseCopy{},
 	}
 	c.load()
 	return c
@@ -102,19 +111,34 @@ func Open(config Config) *Cache {
 // Close closes the remote files. The copies stay for the next run.
 func (c *Cache) Close() { c.handles.close() }
 
-// Quota returns the most bytes that the cache keeps.
-func (c *Cache) Quota() int64 { return c.config.Quota }
+// Quota returns the most bytes that the cache may hold just now.
+func (c *Cache) Quota() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.limit()
+}
 
 // Dirs returns every directory in which a copy may be.
 func (c *Cache) Dirs() []string { return append([]string{c.config.Dir}, c.config.SpareDirs...) }
 
 // The methods below need c.mu.
 
+// limit is the quota, or less if the disk is short of space.
 func (c *Cache) limit() int64 {
-	if time.Now().Before(c.fullUntil) {
-		return c.fullAt
+	if now := time.Now(); now.After(c.measureAt) {
+		c.diskRoom, c.measureAt = c.used+c.spareSpace(c.config.Dir), now.Add(measurePeriod)
 	}
-	return c.config.Quota
+	return max(0, min(c.config.Quota, c.diskRoom))
+}
+
+// spareSpace returns how much more of dir's disk the cache may take, or if negative, should give up.
+func spareSpace(dir string) int64 {
+	var disk unix.Statfs_t
+	if unix.Statfs(dir, &disk) != nil && unix.Statfs(filepath.Dir(dir), &disk) != nil || disk.Blocks == 0 {
+		return math.MaxInt64 / 2 // a write will tell
+	}
+	unit := float64(disk.Bsize)
+	return int64(min(float64(disk.Bavail)*unit, math.MaxInt64/2) - min(float64(disk.Blocks)*unit/10, maxLeftFree))
 }
 
 // evict drops idle copies until the cache is within its limits, or none is left.
@@ -182,8 +206,8 @@ func (c *Cache) drop(s *sparseCopy) {
 // cannotWrite follows a failure to write in the cache's directory. On a full
 // disk the cache gives up half of its space, which others need more.
 func (c *Cache) cannotWrite(err error) {
-	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && time.Now().After(c.fullUntil) {
-		c.fullAt, c.fullUntil = c.used/2, time.Now().Add(troublePeriod)
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && time.Until(c.measureAt) <= measurePeriod {
+		c.diskRoom, c.measureAt = c.used/2, time.Now().Add(troublePeriod)
 		c.evict()
 	}
 	c.warn("the data cache cannot be written", err)

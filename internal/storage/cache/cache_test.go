@@ -342,6 +342,19 @@ func TestFullDisk(t *testing.T) {
 	}
 }
 
+func TestCacheGivesWayOnAFillingDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1<<20)
+		a, b := w.put("a", 100*kb), w.put("b", 100*kb)
+		w.use(a)
+		w.use(b)
+		w.spareSpace = func(string) int64 { return -50 * kb }
+		time.Sleep(2 * measurePeriod)
+		w.expectHit(b, true)
+		w.only(dataSuffix)
+	})
+}
+
 func TestScansShareFetchesAndOutliveEachOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1<<20)

@@ -43,7 +43,7 @@ func (c *Cache) release(s *sparseCopy) {
 }
 
 // MinHeadroom is the part of the quota that a scan which fetches should leave for passing copies.
-func (c *Cache) MinHeadroom() int64 { return c.config.Quota / 8 }
+func (c *Cache) MinHeadroom() int64 { return c.Quota() / 8 }
 
 // Missing returns the bytes in some spans, and how many of those the cache lacks.
 func (f *File) Missing(spans []Span) (wanted, missing int64) {
