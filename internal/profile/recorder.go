@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/storage"
 )
 
 const (
@@ -32,10 +33,11 @@ func NewRecorder(id, sql, coordinator string, session *protocol.SessionState) *R
 	}}
 }
 
-// Clean makes text that may quote a user's data fit a protobuf string.
-func Clean(text string) string { return cut(text, maxText) }
+// Clean makes text that may quote a user's data fit a protobuf string, and
+// hides the credentials in its URLs.
+func Clean(text string) string { return cut(storage.Redact(cut(text, 2*maxText)), maxText) }
 
-// Brief is Clean for a list of statements, which shows only their beginnings.
+// Brief cuts clean text for a list of statements, which shows only their beginnings.
 func Brief(text string) string { return cut(text, maxBrief) }
 
 func cut(text string, limit int) string {

@@ -111,7 +111,7 @@ func fragments(p *protocol.Profile) []string {
 		}
 		t := cmp.Or(totals[in.GetFragment()], &total{nodes: map[string]bool{}})
 		totals[in.GetFragment()] = t
-		took := in.GetEndMicros() - in.GetStartMicros()
+		took := max(in.GetEndMicros()-in.GetStartMicros(), 0) // one that is running has no end
 		t.nodes[in.GetNode()] = true
 		t.instances++
 		t.time += took
@@ -136,8 +136,12 @@ func fragments(p *protocol.Profile) []string {
 func instances(p *protocol.Profile) []string {
 	var lines []string
 	for _, in := range p.GetInstances() {
-		line := fmt.Sprintf("F%02d instance %d on %s: %d rows, from %s to %s",
-			in.GetFragment(), in.GetId(), in.GetNode(), in.GetRows(), micros(in.GetStartMicros()), micros(in.GetEndMicros()))
+		line := fmt.Sprintf("F%02d instance %d on %s: ", in.GetFragment(), in.GetId(), in.GetNode())
+		if in.GetEndMicros() == 0 {
+			line += "running since " + micros(in.GetStartMicros())
+		} else {
+			line += fmt.Sprintf("%d rows, from %s to %s", in.GetRows(), micros(in.GetStartMicros()), micros(in.GetEndMicros()))
+		}
 		if in.GetAttempt() > 1 {
 			line += fmt.Sprintf(", attempt %d", in.GetAttempt())
 		}
@@ -148,7 +152,7 @@ func instances(p *protocol.Profile) []string {
 			line += "\nStopped: " + in.GetError()
 		}
 		for _, name := range slices.Sorted(maps.Keys(in.GetCounters())) {
-			line += "\n- " + name + ": " + Counter(name, in.GetCounters()[name])
+			line += "\n- " + name + ": " + counter(name, in.GetCounters()[name])
 		}
 		lines = append(lines, line)
 	}
@@ -166,8 +170,8 @@ func partitions(p *protocol.Profile) []string {
 	return Align(rows)
 }
 
-// Counter shows a value in the unit that its name implies. Times are nanoseconds.
-func Counter(name string, value int64) string {
+// counter shows a value in the unit that its name implies. Times are nanoseconds.
+func counter(name string, value int64) string {
 	switch {
 	case strings.Contains(name, "Bytes"), strings.Contains(name, "Memory"):
 		return size(value)
