@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/oribi-db/oribi/cluster"
@@ -13,7 +14,11 @@ type clusterView struct {
 	load
 	Nodes  []node  `json:"nodes"`
 	Groups []group `json:"groups"`
+	// Oldest are the first active statements that the user may see.
+	Oldest []statement `json:"-"`
 }
+
+const maxOldest = 10
 
 // load is what a node, or the whole cluster, is doing for all users.
 type load struct {
@@ -22,6 +27,9 @@ type load struct {
 	Queued    int   `json:"queued"`
 	Instances int64 `json:"instances"`
 }
+
+// Active counts the statements that have yet to end.
+func (l load) Active() int { return l.Running + l.Queued }
 
 func (l *load) add(answer *protocol.Inspection) {
 	l.Sessions += answer.GetSessions()
@@ -52,6 +60,9 @@ type node struct {
 	load
 }
 
+// Age returns the microseconds since the node joined.
+func (n node) Age() int64 { return time.Since(n.Joined).Microseconds() }
+
 type group struct {
 	Name      string     `json:"name"`
 	MinSize   int        `json:"min_size"`
@@ -68,11 +79,18 @@ type executor struct {
 
 func (s *server) cluster(r *http.Request) (any, error) {
 	v, members := &clusterView{Nodes: []node{}, Groups: []group{}}, s.Members()
-	// Only counts are shown, so they can be of everyone's statements.
+	// The counts are of everyone's statements.
 	answers := map[string]*protocol.Inspection{}
 	for _, answer := range s.Inspect(r.Context(), &protocol.Inspect{Admin: true}) {
 		answers[answer.GetNode()] = answer
+		for _, info := range answer.GetStatements() {
+			if who(r).Sees(info.GetUser()) {
+				v.Oldest = append(v.Oldest, statementOf(info))
+			}
+		}
 	}
+	slices.SortFunc(v.Oldest, func(a, b statement) int { return a.Started.Compare(b.Started) })
+	v.Oldest = v.Oldest[:min(len(v.Oldest), maxOldest)]
 	for _, m := range members.Members() {
 		n := node{
 			Name: m.Name, Host: m.Host, Address: m.Address, WebAddress: m.WebAddress, Joined: m.Joined, Threads: m.Threads,

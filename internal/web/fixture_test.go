@@ -55,7 +55,7 @@ func newWorld(t *testing.T, nodes, joins int, text string) *world {
 	for i := range nodes {
 		address := fmt.Sprintf("127.0.0.1:%d", 27000+i)
 		w.members = append(w.members, cluster.Member{
-			Name: fmt.Sprintf("node%02d%s", i+1, text), Address: address, WebAddress: address, Threads: 16, Memory: 48 << 30, Joined: time.Unix(1.8e9, 0),
+			Name: fmt.Sprintf("node%02d%s", i+1, text), Address: address, WebAddress: address, Threads: 16, Memory: 48 << 30, Joined: time.Now().Add(-50 * time.Hour),
 		})
 	}
 	start := time.Now().Add(-5 * time.Second).UnixMicro()
@@ -83,7 +83,7 @@ func newWorld(t *testing.T, nodes, joins int, text string) *world {
 	etl.MaxRequests = 1
 	tables := newCatalog(t, text)
 	w.Config = Config{
-		Self: w.members[0].Name, Inspect: w.inspect, Pools: (&config.Admission{Pools: []config.Pool{etl}, QueueWaitTimeout: time.Minute}).AllPools(),
+		Self: w.members[0].Name, Inspect: w.inspect, Pools: (&config.Admission{Pools: []config.Pool{etl, config.NewPool(config.DefaultPool)}, QueueWaitTimeout: time.Minute}).AllPools(),
 		Members: func() *cluster.Snapshot { return cluster.NewSnapshot(w.members...) },
 		Catalog: func(context.Context) (*catalog.Snapshot, error) { return tables, nil },
 		Metrics: prometheus.NewRegistry(), Guard: &security.Guard{}, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),

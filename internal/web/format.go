@@ -66,9 +66,17 @@ func micros(n int64) string {
 		return fmt.Sprintf("%.3g ms", float64(n)/1000)
 	case d < time.Minute:
 		return fmt.Sprintf("%.3g s", d.Seconds())
+	case d < time.Hour:
+		return twoUnits(int64(d/time.Second), 60, "min", "s")
+	case d < 24*time.Hour:
+		return twoUnits(int64(d/time.Minute), 60, "h", "min")
 	default:
-		return d.Round(time.Second).String()
+		return twoUnits(int64(d/time.Hour), 24, "d", "h")
 	}
+}
+
+func twoUnits(n, ratio int64, large, small string) string {
+	return strings.TrimSuffix(fmt.Sprintf("%d %s %d %s", n/ratio, large, n%ratio, small), " 0 "+small)
 }
 
 // percent returns a share as a length in SVG.

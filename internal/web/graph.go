@@ -10,7 +10,7 @@ import (
 	"github.com/oribi-db/oribi/internal/protocol"
 )
 
-// The grid of a plan's picture, in pixels.
+// The grid of a plan's picture, in pixels. statement.html draws boxes of this size.
 const (
 	boxWidth, boxHeight = 236, 60
 	columnGap, rowGap   = 28, 18
@@ -105,9 +105,11 @@ func (g *graph) link(from box, format string, coordinates ...any) {
 	g.Edges = append(g.Edges, edge{fmt.Sprintf(format, coordinates...), 1 + math.Round(math.Log10(float64(max(rows, 1))))*0.75})
 }
 
+var shorter = strings.NewReplacer("] reuses", ", reuses", ", OVERWRITE=false", "", "OVERWRITE=true", "OVERWRITE")
+
 // Caption is the line that best tells the operator from others of its kind.
 func (b box) Caption() string {
-	caption := strings.Replace(strings.TrimPrefix(b.GetDetail(), "["), "] reuses", ", reuses", 1)
+	caption := shorter.Replace(strings.TrimPrefix(b.GetDetail(), "["))
 	if i := slices.IndexFunc(b.GetFacts(), func(fact string) bool { return !strings.HasPrefix(fact, "row-size=") }); i >= 0 {
 		caption = cmp.Or(caption, b.GetFacts()[i])
 	}

@@ -61,7 +61,6 @@ func TestUserSeesAndCancelsOnlyTheirOwnStatements(t *testing.T) {
 	}
 	s.as(securitytest.Writer).want(http.StatusSeeOther, post, "/statements/0/cancel")
 	s.as(securitytest.Admin).want(http.StatusAccepted, post, api+"/statements/1/cancel")
-	s.as(securitytest.Admin).want(http.StatusOK, post, api+"/statements/1/cancel")
 	if !w.isCancelled(0) || !w.isCancelled(1) {
 		t.Error("the owner and an admin should be able to cancel")
 	}

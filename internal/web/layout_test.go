@@ -84,7 +84,7 @@ func TestInstancesThatOverlapGetLanes(t *testing.T) {
 }
 
 func TestTicksAreFewAndRound(t *testing.T) {
-	for total, want := range map[int64]string{450: "100 µs", 9e3: "2 ms", 3e6: "500 ms", 100e6: "20 s", 300e6: "1m0s", 1800e6: "5m0s", 36000e6: "2h0m0s"} {
+	for total, want := range map[int64]string{450: "100 µs", 9e3: "2 ms", 3e6: "500 ms", 100e6: "20 s", 300e6: "1 min", 1800e6: "5 min", 36000e6: "2 h"} {
 		if got := ticks(total); micros(got[1]) != want || len(got) > 7 {
 			t.Errorf("%d has the ticks %v, want steps of %s", total, got, want)
 		}

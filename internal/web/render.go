@@ -127,8 +127,11 @@ func (s *server) frameOf(r *http.Request, answer any) frame {
 	f.JSON = api + cmp.Or(strings.TrimSuffix(r.URL.EscapedPath(), "/"), "/cluster") + linkWith(r.URL, "live", "")
 	// A statement's page follows it to its end, unless it is told not to.
 	statement, ok := answer.(*statementView)
+	if ok && !statement.Active() {
+		return f
+	}
 	live := r.URL.Query().Get("live")
-	if f.Live = live == "1" || live == "" && ok && statement.Active(); f.Live {
+	if f.Live = live == "1" || live == "" && ok; f.Live {
 		f.Toggle = linkWith(r.URL, "live", "0")
 	} else {
 		f.Toggle = linkWith(r.URL, "live", "1")

@@ -90,13 +90,10 @@ func (s *server) cancel(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
-	found, status := statementOf(info), http.StatusOK
-	if found.Active() {
-		status = http.StatusAccepted
-		s.Logger.Info("cancel from the web page", "statement", found.ID, "user", who(r).User, "client", r.RemoteAddr)
-	}
+	found := statementOf(info)
+	s.Logger.Info("asked to cancel on the web page", "statement", found.ID, "user", who(r).User, "client", r.RemoteAddr)
 	if wantsJSON(r) {
-		s.render(w, r, status, "", found)
+		s.render(w, r, http.StatusAccepted, "", found)
 	} else {
 		http.Redirect(w, r, "/statements/"+url.PathEscape(found.ID), http.StatusSeeOther)
 	}

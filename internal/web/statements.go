@@ -93,7 +93,8 @@ type silence struct {
 
 // ask gathers the statements of all nodes: the user's own, unless the user or the question is an admin's.
 func (s *server) ask(r *http.Request, question *protocol.Inspect) (infos []*protocol.StatementInfo, silent []silence) {
-	question.User, question.Admin = who(r).User, question.GetAdmin() || who(r).Role == security.Admin
+	question.User = cmp.Or(who(r).User, "web") // on a node with no users, for a cancel's message
+	question.Admin = question.GetAdmin() || who(r).Role == security.Admin
 	silent = []silence{}
 	for _, answer := range s.Inspect(r.Context(), question) {
 		infos = append(infos, answer.GetStatements()...)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/oribi-db/oribi/internal/protocol"
 )
@@ -20,10 +21,11 @@ const (
 // timeline is the picture of when a statement's instances ran on each node.
 // Its times are microseconds since the statement's start.
 type timeline struct {
-	Total  int64
-	Ticks  []int64
-	Phases []span
-	Tracks []track
+	Total int64
+	Ticks []int64
+	// Events are the coordinator's, each as the span since the one before. Phases adds the one that is under way.
+	Events, Phases []span
+	Tracks         []track
 	// Fragments are those that have a bar.
 	Fragments        []uint32
 	Roomy            bool
@@ -34,7 +36,7 @@ type timeline struct {
 }
 
 type span struct {
-	Name        string
+	Name, Phase string
 	Start, Took int64
 }
 
@@ -46,9 +48,6 @@ var phases = map[string]string{
 	"Analysis finished": "analysis", "Planning finished": "planning", "Completed admission": "admission",
 	"Execution finished": "execution", "Finished": "finishing",
 }
-
-// Phase returns what the coordinator was doing during the span, if that is known.
-func (s span) Phase() string { return phases[s.Name] }
 
 // Fits reports whether a span surely has room for a label.
 func (t *timeline) Fits(took int64, label string) bool {
@@ -73,13 +72,19 @@ type bar struct {
 
 // Timeline lays the instances out.
 func (v *statementView) Timeline() *timeline {
-	t := &timeline{Total: max(v.Micros, 1), Phases: v.Events()}
-	for _, phase := range t.Phases {
-		t.Total = max(t.Total, phase.End())
+	t := &timeline{}
+	var latest int64
+	for _, e := range v.Profile.GetTimeline() {
+		t.Events = append(t.Events, span{e.GetName(), phases[e.GetName()], latest, e.GetMicros() - latest})
+		latest = e.GetMicros()
 	}
+	t.Total = max(v.Micros, latest, 1)
 	instances := v.Profile.GetInstances() // in the order of their starts
 	for _, in := range instances {
 		t.Total = max(t.Total, in.GetStartMicros(), in.GetEndMicros())
+	}
+	if t.Phases = t.Events; v.Active() {
+		t.Phases = append(t.Phases, span{Phase: v.State, Start: latest, Took: t.Total - latest})
 	}
 	t.Ticks, t.Omitted = ticks(t.Total), max(len(instances)-maxBars, 0)
 
@@ -115,34 +120,25 @@ func (v *statementView) Timeline() *timeline {
 	return t
 }
 
-// Events returns the coordinator's events, each as the span since the one before.
-func (v *statementView) Events() (events []span) {
-	var previous int64
-	for _, e := range v.Profile.GetTimeline() {
-		events = append(events, span{e.GetName(), previous, e.GetMicros() - previous})
-		previous = e.GetMicros()
-	}
-	return events
-}
-
 // ticks returns up to seven round times, which leave room for the last one's label.
 func ticks(total int64) (times []int64) {
-	const most, second, minute = 7, 1e6, 60e6
-	step := int64(1)
-	for i := 0; step*most < total; i++ {
-		switch {
-		case step == 20*second:
-			step, i = minute, -1
-		case step >= 20*minute:
-			step = max(60*minute, 2*step)
-		case i%3 == 1:
-			step = step * 5 / 2
-		default:
-			step *= 2
+	const most = 7
+	step := time.Microsecond
+	for i := 0; step.Microseconds()*most < total; i++ {
+		if step *= 2; i < len(tickSteps) {
+			step = tickSteps[i]
 		}
 	}
-	for at := int64(0); at*100 <= total*92; at += step {
+	for at := int64(0); at*100 <= total*92; at += step.Microseconds() {
 		times = append(times, at)
 	}
 	return times
 }
+
+// tickSteps are the round distances between ticks. Longer ones are doubles of the last.
+var tickSteps = func() (steps []time.Duration) {
+	for unit := 10 * time.Microsecond; unit <= time.Second; unit *= 10 {
+		steps = append(steps, unit, 2*unit, 5*unit)
+	}
+	return append(steps, 10*time.Second, 20*time.Second, time.Minute, 2*time.Minute, 5*time.Minute, 10*time.Minute, 20*time.Minute, time.Hour)
+}()
