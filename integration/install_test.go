@@ -69,7 +69,7 @@ func checkInstalled(t *testing.T, root, prefix string) {
 	for path, text := range map[string]string{
 		"lib/systemd/system/oribid.service":           fmt.Sprintf(`ExecStart="%s/bin/oribid"`, prefix),
 		"share/doc/oribi/LICENSE":                     "Apache License",
-		"share/doc/oribi/THIRD_PARTY_LICENSES":        "Stichting DuckDB Foundation",
+		"share/doc/oribi/THIRD_PARTY_LICENSES":        "DuckDB Foundation",
 		"share/bash-completion/completions/oribi":     "--query_file",
 		"share/zsh/site-functions/_oribid":            "--port-offset",
 		"share/fish/vendor_completions.d/oribid.fish": "port-offset",

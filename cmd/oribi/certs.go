@@ -56,5 +56,3 @@ func makeCerts(dir string, hosts []string) error {
 	}
 	return nil
 }
-
-func init() { subcommands = append(subcommands, certsCommand) }

@@ -15,6 +15,8 @@ import (
 
 var subcommands = []command{
 	fsckCommand,
+	certsCommand,
+	passwdCommand,
 }
 
 // The table cannot name a command that reads the table.

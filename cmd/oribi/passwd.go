@@ -79,5 +79,3 @@ func newPassword(user string) (string, error) {
 	}
 	return password, err
 }
-
-func init() { subcommands = append(subcommands, passwdCommand) }
