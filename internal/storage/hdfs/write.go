@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"sync"
@@ -268,7 +269,7 @@ func (h *fileSystem) Stage(ctx context.Context, stagingDir, target string) (stor
 		return nil, err
 	}
 	parameters := maps.Clone(n.forFiles)
-	if size, _ := strconv.Atoi(parameters.Get("blocksize")); strings.HasSuffix(n.path, ".parquet") {
+	if size, _ := strconv.Atoi(parameters.Get("blocksize")); strings.HasPrefix(path.Ext(target), ".parq") {
 		parameters.Set("blocksize", strconv.Itoa(max(size, parquetBlockSize)))
 	}
 	w, err := dir.create(ctx, parameters)
