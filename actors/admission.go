@@ -1,144 +1,184 @@
 package actors
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/dustin/go-humanize"
 
+	"github.com/oribi-db/oribi/cluster"
+	"github.com/oribi-db/oribi/config"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/scheduling/admission"
+	"github.com/oribi-db/oribi/scheduling/stages"
 )
-
-const renewalsPerLease = 5
-
-// ticket is a statement's admission actor. It holds the statement's place in
-// its pool for as long as it lives, whichever node owns the pool meanwhile,
-// and passes each TicketStatus on to the coordinator.
-type ticket struct {
-	*System
-	statement string
-	report    func(any)
-	owner     *actor.PID
-	admitted  bool
-	deadline  time.Time
-	stop      context.CancelFunc
-}
-
-func (t *ticket) Receive(c actor.Context) {
-	switch m := c.Message().(type) {
-	case *actor.Started:
-		var ctx context.Context
-		ctx, t.stop = context.WithCancel(context.Background())
-		if t.Settings.DefaultPoolMaxRequests < 0 {
-			// With nothing to count, the owner need not be asked, nor be alive.
-			t.tell(c, &protocol.TicketStatus{State: protocol.TicketStatus_ADMITTED, Result: "Admitted immediately"})
-			return
-		}
-		// The owner times the wait. This deadline is for when owners fail or change.
-		t.deadline = time.Now().Add(t.Settings.QueueWaitTimeout + t.Settings.Lease)
-		t.every(ctx, t.Settings.Lease/renewalsPerLease, c.Self())
-		t.request(c)
-	case tick:
-		if !t.admitted && time.Now().After(t.deadline) {
-			reason := fmt.Sprintf("Admission for query exceeded timeout %dms in pool %s.", t.Settings.QueueWaitTimeout.Milliseconds(), admission.DefaultPool)
-			t.tell(c, &protocol.TicketStatus{State: protocol.TicketStatus_REJECTED, Reason: reason, Result: "Timed out (queued)"})
-			return
-		}
-		t.request(c)
-	case *protocol.TicketStatus:
-		if !t.admitted {
-			t.admitted = m.GetState() == protocol.TicketStatus_ADMITTED
-			t.tell(c, m)
-		}
-	case *actor.Stopping:
-		t.stop()
-		t.release(c)
-	}
-}
-
-func (t *ticket) tell(c actor.Context, m *protocol.TicketStatus) {
-	c.Send(c.Parent(), m)
-	t.report(m)
-}
-
-func (t *ticket) request(c actor.Context) {
-	// The blacklist plays no part, since all coordinators must agree on the owner.
-	owner := t.peer(t.Gossip.Snapshot().Owner(admission.DefaultPool), poolsName)
-	if t.owner == nil || !owner.Equal(t.owner) {
-		t.release(c)
-		t.owner = owner
-	}
-	c.Request(t.owner, &protocol.RequestTicket{Pool: admission.DefaultPool, StatementId: t.statement, Running: t.admitted})
-}
-
-func (t *ticket) release(c actor.Context) {
-	if t.owner != nil {
-		c.Send(t.owner, &protocol.ReleaseTicket{Pool: admission.DefaultPool, StatementId: t.statement})
-	}
-}
 
 // admissionState is what a coordinator keeps of its admission from attempt to attempt.
 type admissionState struct {
-	lost      []string
-	admitted  bool
+	pool config.Pool
+	// lost are the nodes that the statement has given up.
+	lost []cluster.Member
+	// shortfalls counts the attempts that ran out of memory.
+	shortfalls int
+	// queuedAt is zero unless the statement is in a queue.
+	queuedAt time.Time
+	// memory is what the latest attempt was granted, if running is set.
+	running   bool
+	memory    int64
 	timeLimit *time.Timer
 }
 
-func (co *coordinator) ticketChanged(c actor.Context, m *protocol.TicketStatus) {
-	if co.admitted {
+func (co *coordinator) startScheduler(c actor.Context) {
+	a := co.attempt
+	pool, err := a.prepared.Pool()
+	if err != nil {
+		co.endAttempt(c, err)
 		return
 	}
-	co.profile.Info["Admission result"] = m.GetResult()
-	switch m.GetState() {
-	case protocol.TicketStatus_QUEUED:
-		if co.progress.GetPhase() != protocol.Progress_QUEUED {
-			co.profile.Mark("Queued")
-			co.profile.Info["Initial admission queue reason"] = m.GetReason()
-		}
-		co.profile.Info["Latest admission queue reason"] = m.GetReason()
-		co.announce(func(p *protocol.Progress) {
-			p.Phase, p.QueueReason, p.QueuePlace = protocol.Progress_QUEUED, m.GetReason(), m.GetPlace()
-		})
-	case protocol.TicketStatus_ADMITTED:
-		co.profile.Mark("Completed admission")
-		co.admit(c)
-	case protocol.TicketStatus_REJECTED:
-		co.endAttempt(c, retryable{errors.New(m.GetReason())})
+	co.pool, co.profile.Info["Request Pool"] = pool, pool.Name
+	first := co.offerFor(pool.Name, co.lost)
+	if len(first.groups) == 0 {
+		// The plan for this node alone tells whether the statement must wait, and for how much.
+		first = offer{members: cluster.NewSnapshot(cluster.Member{
+			Name: co.self.Name, BootID: co.self.BootID, Host: co.self.Host, Address: co.self.Address, Threads: co.self.Threads,
+		}), groups: []string{cluster.DefaultGroup}}
 	}
+	a.placing = placing{first.members, first.groups[0]}
+	a.scheduler = co.spawn(c, &scheduler{System: co.System, prepared: a.prepared, first: a.placing, work: co.newWorker(a.report)})
+}
+
+// seekAdmission follows an attempt's planning.
+func (co *coordinator) seekAdmission(c actor.Context, m scheduled) {
+	a := co.attempt
+	if a.trivial = m.trivial; a.trivial {
+		co.profile.Info["Admission result"] = "Admitted as a trivial query"
+		co.admit(c)
+		return
+	}
+	co.profile.Mark("Submit for admission")
+	options := a.prepared.Options
+	a.reservation = co.spawn(c, &reservation{
+		System: co.System, statement: co.request.ID, attempt: a.id, pool: co.pool, scratch: int64(options.ScratchLimit),
+		demand: admission.Demand{Footprint: m.footprint, MemLimit: int64(options.MemLimit), Shortfalls: co.shortfalls},
+		since:  co.request.Now, lost: slices.Clone(co.lost), report: a.report,
+	})
+}
+
+// hearAdmission takes the news of an attempt's reservation.
+func (co *coordinator) hearAdmission(c actor.Context, message any) {
+	if co.attempt.ending {
+		return
+	}
+	switch m := message.(type) {
+	case queued:
+		co.queued(m)
+	case admitted:
+		co.admitted(c, m)
+	case refused:
+		result, counter := "Rejected", co.Metrics.pool(co.pool.Name).rejected
+		if m.timedOut {
+			result, counter = "Timed out (queued)", co.Metrics.pool(co.pool.Name).timedOut
+		}
+		counter.Inc()
+		co.leaveQueue(result)
+		co.endAttempt(c, m.err)
+	}
+}
+
+func (co *coordinator) queued(m queued) {
+	info := co.profile.Info
+	if co.queuedAt.IsZero() {
+		co.queuedAt, info["Admission result"] = time.Now(), "Queued"
+		co.profile.Mark("Queued")
+		co.Metrics.pool(co.pool.Name).enqueue()
+	}
+	if info["Initial admission queue reason"] == "" {
+		info["Initial admission queue reason"] = m.reason
+	}
+	info["Latest admission queue reason"] = m.reason
+	co.announce(func(p *protocol.Progress) {
+		p.Phase, p.QueueReason, p.QueuePlace = protocol.Progress_QUEUED, m.reason, m.place
+	})
+}
+
+func (co *coordinator) leaveQueue(result string) {
+	co.profile.Info["Admission result"] = result
+	if !co.queuedAt.IsZero() {
+		co.Metrics.pool(co.pool.Name).dequeue(time.Since(co.queuedAt))
+		co.queuedAt = time.Time{}
+	}
+}
+
+func (co *coordinator) admitted(c actor.Context, m admitted) {
+	a, info, metrics := co.attempt, co.profile.Info, co.Metrics.pool(co.pool.Name)
+	if !co.queuedAt.IsZero() {
+		metrics.dequeued.Inc()
+		co.leaveQueue("Admitted (queued)")
+	} else if !co.running {
+		co.leaveQueue("Admitted immediately")
+	}
+	if !co.running {
+		metrics.admitted.Inc()
+		metrics.running.Inc()
+	}
+	metrics.memory.Add(float64(m.memory - co.memory))
+	co.running, co.memory = true, m.memory
+	info["Executor Group"], info["Cluster Memory Admitted"] = m.group, humanize.IBytes(uint64(m.memory))
+	if len(m.leftOut) > 0 {
+		info["Blacklisted Executors"] = strings.Join(m.leftOut, ", ")
+	}
+	co.profile.Mark("Completed admission")
+	a.placing = placing{m.members, m.group}
+	for _, b := range m.backends {
+		a.enlist(c, b)
+	}
+	co.admit(c)
 }
 
 // admit starts the clock of EXEC_TIME_LIMIT_S, and then the work.
 func (co *coordinator) admit(c actor.Context) {
-	co.admitted = true
-	if limit := time.Duration(co.attempt.prepared.Options.ExecTimeLimitS) * time.Second; limit > 0 {
+	if limit := time.Duration(co.attempt.prepared.Options.ExecTimeLimitS) * time.Second; limit > 0 && co.timeLimit == nil {
 		self, cause := c.Self(), fmt.Errorf("Query %s expired due to execution time limit of %s", co.request.ID, limit)
 		co.timeLimit = time.AfterFunc(limit, func() { co.send(self, cancelStatement{cause}) })
 	}
 	co.begin(c)
 }
 
-// hearAdmission takes the news of an attempt that is about its admission.
-func (co *coordinator) hearAdmission(c actor.Context, message any) {
-	if m, ok := message.(*protocol.TicketStatus); ok {
-		co.ticketChanged(c, m)
-	}
-}
-
-// leavePool ends the statement's admission.
-func (co *coordinator) leavePool(actor.Context) {
+// leavePool ends the statement's admission. It can be called again.
+func (co *coordinator) leavePool(c actor.Context) {
 	if co.timeLimit != nil {
 		co.timeLimit.Stop()
 	}
+	if co.pool.Name == "" {
+		return
+	}
+	if !co.queuedAt.IsZero() && co.ended { // the profile has been handed on
+		co.Metrics.pool(co.pool.Name).dequeue(time.Since(co.queuedAt))
+	} else if !co.queuedAt.IsZero() {
+		co.leaveQueue("Cancelled (queued)")
+	}
+	if metrics := co.Metrics.pool(co.pool.Name); co.running {
+		co.running = false
+		metrics.released.Inc()
+		metrics.running.Dec()
+		metrics.memory.Sub(float64(co.memory))
+	}
+	if admission.Limited(co.pool) {
+		c.Send(co.peer(co.self, poolsName), returnTicket{co.pool.Name, co.request.ID})
+	}
 }
 
-func (co *coordinator) startScheduler(c actor.Context) {
-	a := co.attempt
-	a.scheduler = co.spawn(c, &scheduler{System: co.System, prepared: a.prepared, lost: slices.Clone(co.lost), work: co.newWorker(a.report)})
+// wantsMoreMemory reports whether a larger grant could cure err, unseen by the
+// client. If so, the next attempt asks for one.
+func (co *coordinator) wantsMoreMemory(err error) bool {
+	if instance, _ := errors.AsType[stages.InstanceError](err); instance.GetCause() != protocol.InstanceEnded_OUT_OF_MEMORY {
+		return false
+	}
+	co.shortfalls++
+	_, err = co.rows.Restart()
+	return err == nil
 }
-
-// wantsMoreMemory reports whether a larger grant could cure err. Grants are all of one size.
-func (co *coordinator) wantsMoreMemory(error) bool { return false }

@@ -3,7 +3,6 @@ package actors
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -30,20 +29,42 @@ type attempt struct {
 	scheduled *frontend.Scheduled
 	target    *protocol.WriteTarget
 
-	scheduler, finalizer *actor.PID
-	backends             map[string]backend // by name
-	instances            map[uint32]*launched
-	rangesDone           int64 // of instances that have succeeded
+	placing placing
+	// A trivial query is not admitted. One that has yielded waits for its reader, and has no slots.
+	trivial, yielded bool
+
+	scheduler, reservation, finalizer *actor.PID
+	backends                          map[string]backend // by name
+	instances                         map[uint32]*launched
+	rangesDone                        int64 // of instances that have succeeded
 
 	ending  bool
 	err     error
 	reports []*protocol.InstanceReport
 }
 
-// backend is a node that has been given work.
+// backend is a node that has granted memory, or has been given work.
 type backend struct {
 	member   cluster.Member
 	executor *actor.PID
+}
+
+func (b backend) release(c actor.Context, attempt string) {
+	c.Unwatch(b.executor)
+	c.Send(b.executor, &protocol.ReleaseStatement{StatementId: attempt})
+}
+
+// enlist watches a node also between its instances, since it holds their output.
+func (a *attempt) enlist(c actor.Context, b backend) {
+	a.backends[b.member.Name] = b
+	c.Watch(b.executor)
+}
+
+func (a *attempt) releaseBackends(c actor.Context) {
+	for _, b := range a.backends {
+		b.release(c, a.id)
+	}
+	clear(a.backends)
 }
 
 type launched struct {
@@ -65,21 +86,9 @@ func (co *coordinator) scheduled(c actor.Context, m scheduled) {
 	a := co.attempt
 	first := a.scheduled == nil
 	a.scheduled = m.Scheduled
-	if len(m.leftOut) > 0 {
-		co.profile.Info["Blacklisted Executors"] = strings.Join(m.leftOut, ", ")
-	}
-	if a.ending || !first {
-		return
-	}
-	co.profile.Mark("Planning finished")
-	switch {
-	case co.admitted:
-		co.begin(c)
-	case m.Plan.Trivial():
-		co.profile.Info["Admission result"] = "Admitted as a trivial query"
-		co.admit(c)
-	default:
-		co.spawn(c, &ticket{System: co.System, statement: co.request.ID, report: a.report})
+	if first && !a.ending {
+		co.profile.Mark("Planning finished")
+		co.seekAdmission(c, m)
 	}
 }
 
@@ -97,7 +106,7 @@ func (co *coordinator) begin(c actor.Context) {
 func (co *coordinator) startRun(c actor.Context) {
 	if !co.attempt.ending {
 		co.profile.Mark("Ready to start")
-		c.Send(co.attempt.scheduler, startRun{})
+		c.Send(co.attempt.scheduler, startRun{co.attempt.placing})
 	}
 }
 
@@ -119,18 +128,39 @@ func (co *coordinator) step(c actor.Context, m stepped) {
 		}
 	}
 	for _, launch := range m.Start {
+		launch.Instance.Halved = launch.Member.Name == co.self.Name && co.needsTwoKernels(m.Start)
 		if err := co.launch(c, launch); err != nil {
 			co.endAttempt(c, err)
 			return
 		}
 	}
-	co.announceRanges()
+	for _, name := range m.Release {
+		if b, ok := a.backends[name]; ok {
+			b.release(c, a.id)
+			delete(a.backends, name)
+		}
+	}
+	if len(a.instances) > 0 {
+		co.announceRanges()
+	}
+}
+
+// needsTwoKernels reports whether a root that computes starts here beside its streaming input.
+func (co *coordinator) needsTwoKernels(launches []stages.Launch) bool {
+	var root, input bool
+	for _, l := range launches {
+		if fragment := l.Instance.GetFragment(); l.Member.Name == co.self.Name {
+			root = root || fragment.GetResult() != nil && fragment.GetRoot().GetExchange() == nil
+			input = input || fragment.GetExchange().GetStreaming()
+		}
+	}
+	return root && input
 }
 
 func (co *coordinator) launch(c actor.Context, l stages.Launch) (err error) {
 	a, spec := co.attempt, l.Instance
 	spec.StatementId, spec.Options = a.id, co.request.Session.GetOptions()
-	spec.Directories, spec.Writes = a.scheduled.Directories, a.target != nil
+	spec.Directories, spec.Writes, spec.Trivial = a.scheduled.Directories, a.target != nil, a.trivial
 	proxy := &instance{spec: spec, report: a.report}
 	switch {
 	case spec.GetFragment().GetTable() != nil:
@@ -148,13 +178,12 @@ func (co *coordinator) launch(c actor.Context, l stages.Launch) (err error) {
 	b, ok := a.backends[l.Member.Name]
 	if !ok {
 		b = backend{l.Member, co.peer(l.Member, executorName)}
-		a.backends[l.Member.Name] = b
-		// A node matters between its instances too, since it holds their output.
-		c.Watch(b.executor)
+		a.enlist(c, b)
 	}
 	proxy.executor = b.executor
 	record := &protocol.Profile_Instance{
 		Id: spec.GetId(), Fragment: spec.GetFragment().GetId(), Attempt: a.number, Node: l.Member.Name, StartMicros: co.profile.Now(),
+		Replaces: l.Replaces,
 	}
 	co.profile.Instances = append(co.profile.Instances, record)
 	a.instances[spec.GetId()] = &launched{proxy: co.spawn(c, proxy), record: record, ranges: countRanges(spec)}
@@ -171,9 +200,18 @@ func countRanges(instance *protocol.Instance) (n int64) {
 }
 
 func (co *coordinator) instanceProgressed(m instanceProgress) {
-	if running := co.attempt.instances[m.id]; running != nil && !co.attempt.ending {
-		running.rangesDone = min(m.rangesDone, running.ranges)
-		co.announceRanges()
+	a := co.attempt
+	running := a.instances[m.id]
+	if running == nil || a.ending {
+		return
+	}
+	running.rangesDone = min(m.rangesDone, running.ranges)
+	co.announceRanges()
+	if m.stalled && !a.yielded {
+		a.yielded = true
+		for _, b := range a.backends {
+			co.send(b.executor, &protocol.YieldSlot{StatementId: a.id})
+		}
 	}
 }
 
@@ -202,6 +240,14 @@ func (co *coordinator) instanceEnded(c actor.Context, m instanceEnded) {
 	}
 	if m.GetCause() == protocol.InstanceEnded_NODE_LOST {
 		co.setBack(m.GetError())
+		// One of the two nodes is given up, and never this one.
+		blamed := m.GetLostNode()
+		if blamed == co.self.Name {
+			blamed = record.GetNode()
+		}
+		if b, ok := a.backends[blamed]; ok && blamed != co.self.Name && !a.ending {
+			co.giveUp(c, b.member)
+		}
 	}
 	if m.lost != nil {
 		record.Error = profile.Clean("its node was lost: " + m.lost.Error())
@@ -220,12 +266,19 @@ func (co *coordinator) linkLost(c actor.Context, m *link.Lost) {
 		if b.executor.Address != m.Address {
 			continue
 		}
-		co.lost = append(co.lost, name)
 		co.setBack(fmt.Sprintf("Lost node %s: %v", name, m.Cause))
-		c.Send(co.peer(co.self, membershipName), unreachable{b.member})
+		co.giveUp(c, b.member)
 		if !a.ending {
 			c.Send(a.scheduler, nodeLost{name})
 		}
+	}
+}
+
+// giveUp keeps later attempts, and for a while other statements, off a node.
+func (co *coordinator) giveUp(c actor.Context, m cluster.Member) {
+	if !slices.Contains(co.lost, m) {
+		co.lost = append(co.lost, m)
+		c.Send(co.peer(co.self, membershipName), unreachable{m})
 	}
 }
 
@@ -251,6 +304,7 @@ func (co *coordinator) settle(c actor.Context) {
 	case a.err != nil:
 		c.Send(a.finalizer, abortWrite{})
 	default:
+		a.releaseBackends(c) // a commit needs none of them
 		var sinks []*protocol.SinkReport
 		for _, report := range a.reports {
 			if report.GetSink() != nil {
@@ -266,21 +320,20 @@ func (co *coordinator) settle(c actor.Context) {
 // close frees what the attempt holds, here and on its backends.
 func (a *attempt) close(c actor.Context) {
 	a.work.cancel()
-	for _, child := range []*actor.PID{a.scheduler, a.finalizer} {
+	for _, child := range []*actor.PID{a.scheduler, a.reservation, a.finalizer} {
 		if child != nil {
 			c.Stop(child)
 		}
 	}
-	for _, b := range a.backends {
-		c.Unwatch(b.executor)
-		c.Send(b.executor, &protocol.ReleaseStatement{StatementId: a.id})
-	}
-	clear(a.backends)
+	a.releaseBackends(c)
 }
 
 // warnings gathers those of an attempt that succeeded, each once and up to MAX_ERRORS.
 func (a *attempt) warnings(outcome dml.Outcome) []string {
 	all := slices.Concat(a.prepared.Warnings, outcome.Warnings)
+	if a.scheduled != nil {
+		all = append(all, a.scheduled.Warnings...)
+	}
 	if outcome.Replayed {
 		all = append(all, "The statement had been committed under the same key before. This is its recorded outcome, and nothing was written.")
 	}

@@ -14,30 +14,38 @@ import (
 	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/profile"
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/scheduling/admission"
 )
 
 const progressPeriod = 250 * time.Millisecond
 
-// executor runs fragment instances for any coordinator, and holds their output
-// until the coordinator releases the statement or its lease lapses.
+// executor grants the node's memory and runs fragment instances, for any coordinator.
+// It holds grants and output until the coordinator releases the statement or its lease lapses.
 type executor struct {
 	*System
 	statements map[string]*hosted
+	grants     *admission.Host
 	stop       context.CancelFunc
 	stopping   bool
 }
 
 // hosted is what one statement has on this node.
 type hosted struct {
-	coordinator string // the address of its actors
-	instances   map[uint32]*hostedInstance
-	released    bool
+	coordinator       string // the address of its actors
+	reservation       *actor.PID
+	scratch           int64
+	instances         map[uint32]*hostedInstance
+	started, released bool
 }
 
 type hostedInstance struct {
 	proxy    *actor.PID
 	work     *worker
 	progress fragments.Progress
+	// sending is what progress said at the last tick.
+	sending bool
+	// mayGrow is set if the instance began with less memory than its statement can have.
+	mayGrow bool
 }
 
 // startRoot is StartInstance for a root fragment, which never leaves the coordinator's node.
@@ -52,7 +60,7 @@ type ran struct {
 }
 
 func newExecutor(s *System) *executor {
-	return &executor{System: s, statements: map[string]*hosted{}}
+	return &executor{System: s, statements: map[string]*hosted{}, grants: s.newHost()}
 }
 
 func (e *executor) Receive(c actor.Context) {
@@ -61,6 +69,10 @@ func (e *executor) Receive(c actor.Context) {
 		var ctx context.Context
 		ctx, e.stop = context.WithCancel(context.Background())
 		e.every(ctx, progressPeriod, c.Self())
+	case *protocol.Reserve:
+		e.reserve(c, m)
+	case *protocol.YieldSlot:
+		e.tell(e.grants.Yield(m.GetStatementId()))
 	case *protocol.StartInstance:
 		e.start(c, m.GetInstance(), nil)
 	case startRoot:
@@ -82,6 +94,7 @@ func (e *executor) Receive(c actor.Context) {
 		}
 	case tick:
 		e.reportProgress()
+		e.review()
 	case *actor.Stopping:
 		e.stop()
 		e.stopping = true
@@ -91,25 +104,40 @@ func (e *executor) Receive(c actor.Context) {
 	}
 }
 
-func (e *executor) start(c actor.Context, instance *protocol.Instance, results batch.Sink) {
-	if e.stopping {
-		return // the coordinator is about to lose the link
-	}
-	h := e.statements[instance.GetStatementId()]
+// host returns what a statement has here, for the coordinator whose message this is.
+func (e *executor) host(c actor.Context, id string) *hosted {
+	h := e.statements[id]
 	if h == nil {
 		h = &hosted{coordinator: c.Sender().Address, instances: map[uint32]*hostedInstance{}}
-		e.statements[instance.GetStatementId()] = h
+		e.statements[id] = h
 		e.hosting.Add(1)
 		if h.coordinator != c.Self().Address {
 			c.Watch(c.Sender())
 		}
 	}
+	return h
+}
+
+func (e *executor) start(c actor.Context, instance *protocol.Instance, results batch.Sink) {
+	if e.stopping {
+		return // the coordinator is about to lose the link
+	}
+	id := instance.GetStatementId()
+	memory, mayGrow := e.grants.Granted(id)
+	if memory == 0 && !instance.GetTrivial() {
+		c.Respond(&protocol.InstanceEnded{Cause: protocol.InstanceEnded_CANCELLED, Error: "the statement has no grant on node " + e.self.Name})
+		return
+	}
+	h := e.host(c, id)
 	if h.released || h.instances[instance.GetId()] != nil {
 		c.Respond(&protocol.InstanceEnded{Error: "the instance is running already, or its statement has ended"})
 		return
 	}
+	if h.started = true; memory > 0 {
+		e.Executor.Grant(id, memory, h.scratch)
+	}
 	self := c.Self()
-	hosted := &hostedInstance{proxy: c.Sender(), work: e.newWorker(func(outcome any) { e.send(self, ran{instance, outcome}) })}
+	hosted := &hostedInstance{proxy: c.Sender(), mayGrow: mayGrow, work: e.newWorker(func(outcome any) { e.send(self, ran{instance, outcome}) })}
 	h.instances[instance.GetId()] = hosted
 	e.Metrics.instances.Inc()
 	hosted.work.do(func(ctx context.Context) (any, error) { return e.run(ctx, instance, results, &hosted.progress) })
@@ -134,7 +162,7 @@ func (e *executor) ended(m ran) {
 	delete(h.instances, m.instance.GetId())
 	e.Metrics.instances.Dec()
 	if !e.stopping {
-		e.send(hosted.proxy, describeEnd(m.outcome, hosted.work.ctx.Err() != nil))
+		e.send(hosted.proxy, describeEnd(m.outcome, hosted.work.ctx.Err() != nil, hosted.mayGrow))
 	}
 	hosted.work.cancel()
 	if h.released {
@@ -142,7 +170,7 @@ func (e *executor) ended(m ran) {
 	}
 }
 
-func describeEnd(outcome any, cancelled bool) *protocol.InstanceEnded {
+func describeEnd(outcome any, cancelled, mayGrow bool) *protocol.InstanceEnded {
 	if report, ok := outcome.(*protocol.InstanceReport); ok {
 		profile.CleanAll(report.GetWarnings())
 		end := &protocol.InstanceEnded{Report: report}
@@ -161,6 +189,8 @@ func describeEnd(outcome any, cancelled bool) *protocol.InstanceEnded {
 		end.Cause, end.LostNode = protocol.InstanceEnded_NODE_LOST, lost.Node
 	case errors.Is(err, fragments.ErrFileChanged):
 		end.Cause = protocol.InstanceEnded_FILE_CHANGED
+	case mayGrow && errors.Is(err, batch.ErrMemoryFull):
+		end.Cause = protocol.InstanceEnded_OUT_OF_MEMORY
 	}
 	return end
 }
@@ -175,9 +205,13 @@ func (e *executor) release(id string) {
 	for _, instance := range h.instances {
 		instance.work.cancel()
 	}
-	if len(h.instances) == 0 {
-		delete(e.statements, id)
-		e.hosting.Add(-1)
+	if len(h.instances) > 0 {
+		return
+	}
+	delete(e.statements, id)
+	e.hosting.Add(-1)
+	e.tell(e.grants.Release(id))
+	if h.started {
 		e.newWorker(func(any) {}).do(func(context.Context) (any, error) {
 			e.Executor.Release(id)
 			return nil, nil
@@ -188,7 +222,9 @@ func (e *executor) release(id string) {
 func (e *executor) reportProgress() {
 	for _, h := range e.statements {
 		for _, i := range h.instances {
-			e.send(i.proxy, &protocol.InstanceProgress{RangesDone: i.progress.Ranges.Load(), Rows: i.progress.Rows.Load()})
+			before := i.sending
+			i.sending = i.progress.Sending.Load()
+			e.send(i.proxy, &protocol.InstanceProgress{RangesDone: i.progress.Ranges.Load(), Rows: i.progress.Rows.Load(), Stalled: before && i.sending})
 		}
 	}
 }

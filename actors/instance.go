@@ -24,6 +24,7 @@ type cancelInstance struct{}
 type instanceProgress struct {
 	id         uint32
 	rangesDone int64
+	stalled    bool
 }
 
 type instanceEnded struct {
@@ -46,7 +47,7 @@ func (i *instance) Receive(c actor.Context) {
 			c.Request(i.executor, &protocol.StartInstance{Instance: i.spec})
 		}
 	case *protocol.InstanceProgress:
-		i.report(instanceProgress{i.spec.GetId(), m.GetRangesDone()})
+		i.report(instanceProgress{i.spec.GetId(), m.GetRangesDone(), m.GetStalled()})
 	case *protocol.InstanceEnded:
 		i.end(c, instanceEnded{id: i.spec.GetId(), InstanceEnded: m})
 	case *link.Lost:

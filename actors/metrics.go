@@ -2,6 +2,7 @@ package actors
 
 import (
 	"cmp"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,16 +17,25 @@ type Metrics struct {
 	sessions, running, instances prometheus.Gauge
 	statements                   *prometheus.CounterVec
 	seconds                      *prometheus.HistogramVec
+	tickets, grants, granted     prometheus.Gauge
+
+	registry prometheus.Registerer
+	mu       sync.Mutex
+	pools    map[string]*poolMetrics
 }
 
 // NewMetrics registers the actors' metrics.
 func NewMetrics(registry prometheus.Registerer, budget *batch.Budget) *Metrics {
 	metric := promauto.With(registry)
-	metric.NewGaugeFunc(prometheus.GaugeOpts{Name: "oribi_buffer_bytes", Help: "Memory that exchanges and table sinks hold."},
+	metric.NewGaugeFunc(prometheus.GaugeOpts{Name: "oribi_buffer_bytes", Help: "Memory that text scans, exchanges and table sinks hold."},
 		func() float64 { return float64(budget.Used()) })
-	metric.NewGaugeFunc(prometheus.GaugeOpts{Name: "oribi_scratch_bytes", Help: "Scratch disk that exchanges and table sinks hold."},
+	metric.NewGaugeFunc(prometheus.GaugeOpts{Name: "oribi_scratch_bytes", Help: "Scratch disk that kernels, exchanges and table sinks hold."},
 		func() float64 { return float64(budget.ScratchUsed()) })
 	return &Metrics{
+		registry: registry, pools: map[string]*poolMetrics{},
+		tickets:   metric.NewGauge(prometheus.GaugeOpts{Name: "oribi_tickets", Help: "Tickets that this node holds for its statements, or as a pool's owner."}),
+		grants:    metric.NewGauge(prometheus.GaugeOpts{Name: "oribi_grants", Help: "Statements that have memory on this node, or wait for it."}),
+		granted:   metric.NewGauge(prometheus.GaugeOpts{Name: "oribi_granted_bytes", Help: "Memory that this node has granted to statements."}),
 		sessions:  metric.NewGauge(prometheus.GaugeOpts{Name: "oribi_sessions", Help: "Open sessions."}),
 		running:   metric.NewGauge(prometheus.GaugeOpts{Name: "oribi_statements", Help: "Statements that this node is coordinating."}),
 		instances: metric.NewGauge(prometheus.GaugeOpts{Name: "oribi_fragment_instances", Help: "Fragment instances that this node is running."}),

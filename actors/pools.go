@@ -2,33 +2,46 @@ package actors
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/scheduling/admission"
 )
 
-const poolTickPeriod = 250 * time.Millisecond
+const (
+	poolTickPeriod   = 100 * time.Millisecond
+	renewalsPerLease = 5
+)
 
-// pools owns the admission pool whenever the ring gives it to this node. It
-// need not know when that is: coordinators ask the owner, and tickets that
-// they renew elsewhere lapse here.
+// pools is a node's part in the pools that have limits. It keeps the tickets of
+// the node's own statements, and owns whichever pools the coordinators turn to it for.
 type pools struct {
 	*System
-	pool    *admission.Pool
-	holders map[string]*actor.PID // by statement
-	stop    context.CancelFunc
+	desks map[string]*desk
+	owned map[string]*ownedPool
+	stop  context.CancelFunc
+}
+
+type ownedPool struct {
+	*admission.Pool
+	// claimants are the pools actors of the coordinators.
+	claimants map[string]*actor.PID
 }
 
 func newPools(s *System) *pools {
-	return &pools{System: s, holders: map[string]*actor.PID{}, pool: admission.NewPool(admission.Config{
-		MaxRunning:   s.Settings.DefaultPoolMaxRequests,
-		MaxQueued:    s.Settings.DefaultPoolMaxQueued,
-		QueueTimeout: s.Settings.QueueWaitTimeout,
-		Lease:        s.Settings.Lease,
-	})}
+	p := &pools{System: s, desks: map[string]*desk{}, owned: map[string]*ownedPool{}}
+	for _, limits := range s.Settings.AllPools() {
+		s.Metrics.pool(limits.Name) // so that it is listed before its first statement
+		if admission.Limited(limits) && !s.self.ExecutorOnly {
+			p.desks[limits.Name] = &desk{System: s, pool: limits.Name, tickets: map[string]*ticket{}}
+			p.owned[limits.Name] = &ownedPool{admission.NewPool(limits, s.Settings.Lease), map[string]*actor.PID{}}
+		}
+	}
+	return p
 }
 
 func (p *pools) Receive(c actor.Context) {
@@ -36,42 +49,87 @@ func (p *pools) Receive(c actor.Context) {
 	case *actor.Started:
 		var ctx context.Context
 		ctx, p.stop = context.WithCancel(context.Background())
-		p.every(ctx, poolTickPeriod, c.Self())
-	case *protocol.RequestTicket:
-		p.holders[m.GetStatementId()] = c.Sender()
-		if m.GetRunning() {
-			p.announce(p.pool.Renew(m.GetStatementId(), time.Now()))
-		} else {
-			p.announce(p.pool.Request(m.GetStatementId(), time.Now()))
+		if len(p.desks) > 0 {
+			p.every(ctx, min(poolTickPeriod, p.Settings.Lease/renewalsPerLease), c.Self())
+			p.tick(c)
 		}
-	case *protocol.ReleaseTicket:
-		delete(p.holders, m.GetStatementId())
-		p.announce(p.pool.Release(m.GetStatementId(), time.Now()))
+	case takeTicket:
+		p.desks[m.pool].take(c, m)
+	case returnTicket:
+		p.desks[m.pool].drop(c, m.statement)
+	case *desk:
+		m.claim(c)
+	case *protocol.Verdicts:
+		if d := p.desks[m.GetPool()]; d != nil {
+			d.hear(c, m)
+		}
+	case *link.Lost:
+		for _, d := range p.desks {
+			d.lose(m.Address)
+		}
+	case *protocol.Claims:
+		p.hear(c, m)
 	case tick:
-		p.announce(p.pool.Tick(time.Now()))
+		p.tick(c)
 	case *actor.Stopping:
 		p.stop()
 	}
+	p.count()
 }
 
-func (p *pools) announce(decisions []admission.Decision) {
-	for _, d := range decisions {
-		holder := p.holders[d.Statement]
-		status := &protocol.TicketStatus{Reason: d.Reason, Place: int32(d.Place), Result: d.Result()}
-		switch d.Outcome {
-		case admission.Queued:
-			status.State = protocol.TicketStatus_QUEUED
-		case admission.Admitted:
-			status.State = protocol.TicketStatus_ADMITTED
-		case admission.Rejected, admission.TimedOut:
-			status.State = protocol.TicketStatus_REJECTED
-			delete(p.holders, d.Statement)
-		case admission.Lapsed:
-			delete(p.holders, d.Statement)
-			continue
-		}
-		if holder != nil {
-			p.send(holder, status)
+func (p *pools) hear(c actor.Context, m *protocol.Claims) {
+	if pool := p.owned[m.GetPool()]; pool != nil {
+		pool.claimants[m.GetCoordinator()] = c.Sender()
+		pool.answer(c, pool.Hear(m, p.coordinators(), time.Now()))
+		return
+	}
+	refusal := &protocol.Verdicts{Pool: m.GetPool(), Term: m.GetTerm()}
+	for _, claim := range m.GetClaims() {
+		refusal.Verdicts = append(refusal.Verdicts, &protocol.Verdict{
+			StatementId: claim.GetStatementId(), State: protocol.Verdict_REJECTED,
+			Reason: fmt.Sprintf("its owner, node %s, has no limits for it. Give every coordinator the same pools.", p.self.Name),
+		})
+	}
+	c.Respond(refusal)
+}
+
+func (p *pools) tick(c actor.Context) {
+	for _, d := range p.desks {
+		d.renew(c)
+	}
+	coordinators := p.coordinators()
+	for _, pool := range p.owned {
+		pool.answer(c, pool.Tick(coordinators, time.Now()))
+		for name := range pool.claimants {
+			if !pool.Knows(name) {
+				delete(pool.claimants, name)
+			}
 		}
 	}
+}
+
+func (p *ownedPool) answer(c actor.Context, answers admission.Answers) {
+	for name, verdicts := range answers {
+		c.Send(p.claimants[name], verdicts)
+	}
+}
+
+// coordinators names the live nodes that may be running statements.
+func (p *pools) coordinators() (names []string) {
+	for _, m := range p.Gossip.Snapshot().Members() {
+		if !m.ExecutorOnly {
+			names = append(names, WriterName(m.Name, m.BootID))
+		}
+	}
+	return names
+}
+
+func (p *pools) count() {
+	tickets := 0
+	for name, pool := range p.owned {
+		running, queued, memory := pool.Load()
+		p.Metrics.pool(name).own(running, queued, memory)
+		tickets += running + queued + len(p.desks[name].tickets)
+	}
+	p.Metrics.tickets.Set(float64(tickets))
 }

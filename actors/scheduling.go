@@ -5,8 +5,10 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/oribi-db/oribi/cluster"
 	"github.com/oribi-db/oribi/internal/frontend"
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/sql/plan"
 	"github.com/oribi-db/oribi/scheduling/stages"
 )
 
@@ -15,18 +17,27 @@ import (
 type scheduler struct {
 	*System
 	prepared *frontend.Prepared
-	// lost are nodes that earlier attempts have given up.
-	lost []string
-	work *worker
+	// first is what the statement is planned for before its admission.
+	first placing
+	work  *worker
+	// lost are the nodes that were lost before the run started.
+	lost    []string
+	started bool
 
 	// Only the worker touches these.
 	current *frontend.Scheduled
 	run     *stages.Run
 }
 
+// placing is the executor group that a statement is to run in.
+type placing struct {
+	members *cluster.Snapshot
+	group   string
+}
+
 // What the coordinator tells the scheduler, besides each instanceEnded.
 type (
-	startRun struct{}
+	startRun struct{ placing }
 	nodeLost struct{ name string }
 )
 
@@ -34,7 +45,8 @@ type (
 type (
 	scheduled struct {
 		*frontend.Scheduled
-		leftOut []string
+		trivial   bool
+		footprint plan.Footprint
 	}
 	stepped struct {
 		stages.Step
@@ -45,38 +57,56 @@ type (
 func (s *scheduler) Receive(c actor.Context) {
 	switch m := c.Message().(type) {
 	case *actor.Started:
-		s.work.do(s.schedule)
+		s.work.do(func(ctx context.Context) (any, error) { return s.schedule(ctx, s.first) })
 	case startRun:
-		s.work.do(s.reschedule)
+		s.work.do(func(ctx context.Context) (any, error) { return s.reschedule(ctx, m.placing) })
 		s.step(func(ctx context.Context, run *stages.Run) (stages.Step, error) { return run.Start(ctx) })
+		s.started = true
+		s.loseNodes()
 	case instanceEnded:
 		s.step(func(ctx context.Context, run *stages.Run) (stages.Step, error) {
 			return run.Ended(ctx, m.id, m.InstanceEnded)
 		})
 	case nodeLost:
-		s.step(func(_ context.Context, run *stages.Run) (stages.Step, error) { return run.Lose(m.name) })
+		s.lost = append(s.lost, m.name)
+		s.loseNodes()
+	case nodeDraining:
+		s.step(func(_ context.Context, run *stages.Run) (stages.Step, error) { return run.Drain(m.name) })
 	case *actor.Stopping:
 		s.work.cancel()
 	}
 }
 
-func (s *scheduler) schedule(ctx context.Context) (any, error) {
+func (s *scheduler) loseNodes() {
+	if !s.started {
+		return
+	}
+	for _, name := range s.lost {
+		s.step(func(_ context.Context, run *stages.Run) (stages.Step, error) { return run.Lose(name) })
+	}
+	s.lost = nil
+}
+
+func (s *scheduler) schedule(ctx context.Context, on placing) (any, error) {
 	s.run = nil
-	members, leftOut := s.reachable(s.lost)
-	current, err := s.prepared.Schedule(ctx, members)
+	current, err := s.prepared.ScheduleOn(ctx, on.members, on.group)
 	if err != nil {
 		return nil, err
 	}
 	s.current, s.run = current, stages.New(current.Plan, current.Schedule, s.self.Name, current.Executors)
-	return scheduled{current, leftOut}, nil
+	news := scheduled{Scheduled: current, trivial: current.Plan.Trivial()}
+	if !news.trivial {
+		news.footprint = current.Plan.Footprint()
+	}
+	return news, nil
 }
 
-// reschedule follows any change of membership while the statement was queued.
-func (s *scheduler) reschedule(ctx context.Context) (any, error) {
-	if members, _ := s.reachable(s.lost); s.current.IsFor(members) {
+// reschedule plans again if the statement was admitted to other executors than it expected.
+func (s *scheduler) reschedule(ctx context.Context, on placing) (any, error) {
+	if s.current.Group == on.group && s.current.IsFor(on.members) {
 		return nil, nil
 	}
-	return s.schedule(ctx)
+	return s.schedule(ctx, on)
 }
 
 func (s *scheduler) step(event func(context.Context, *stages.Run) (stages.Step, error)) {

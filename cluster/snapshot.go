@@ -64,7 +64,9 @@ func NewSnapshot(members ...Member) *Snapshot {
 		if m.Draining {
 			continue
 		}
-		staying = append(staying, m)
+		if !m.ExecutorOnly {
+			staying = append(staying, m)
+		}
 		if !m.CoordinatorOnly {
 			name := cmp.Or(m.Group, DefaultGroup)
 			executors[name] = append(executors[name], m)
@@ -76,7 +78,7 @@ func NewSnapshot(members ...Member) *Snapshot {
 		s.groups[name] = newGroup(slices.DeleteFunc(members, func(m Member) bool { return max(1, m.GroupSize) != size }))
 	}
 	if len(staying) == 0 {
-		staying = slices.Clone(s.members)
+		staying = slices.DeleteFunc(slices.Clone(s.members), func(m Member) bool { return m.ExecutorOnly })
 	}
 	s.owners = sync.OnceValue(func() *Group { return newGroup(staying) })
 	return s
@@ -122,8 +124,13 @@ func (s *Snapshot) GroupsOf(pool string) []string {
 	return names
 }
 
-// Owner returns the node that the ring gives key to, passing over draining
-// nodes while there are others. It is the zero Member if the snapshot is empty.
+// HealthyGroupsOf is GroupsOf, less those that have too few executors.
+func (s *Snapshot) HealthyGroupsOf(pool string) []string {
+	return slices.DeleteFunc(s.GroupsOf(pool), func(name string) bool { return !s.Group(name).Healthy() })
+}
+
+// Owner returns the coordinator that the ring gives key to, passing over draining
+// ones while there are others. It is the zero Member if there is none.
 func (s *Snapshot) Owner(key string) Member {
 	g := s.owners()
 	i, ok := g.Ring().Lookup(uint32(xxh3.HashString(key)))

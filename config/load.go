@@ -36,6 +36,7 @@ func Load(args []string) (Node, error) {
 		if err := n.readFile(path); err != nil {
 			return Node{}, fmt.Errorf("config file %s: %w", path, err)
 		}
+		n.PrivateFiles = append(n.PrivateFiles, path)
 	}
 	for _, f := range nodeFields {
 		if given := flags.Lookup(f.name); given.Changed {

@@ -8,9 +8,9 @@ import (
 	"github.com/oribi-db/oribi/internal/protocol"
 )
 
-// evaluatorKernel names the instance that evaluates expressions for all
-// statements. It can read no file, so they can share it.
-const evaluatorKernel = "/evaluator"
+// commonKernel names the instance that evaluates expressions for all statements,
+// and runs trivial queries. It can read no file, so they can share it.
+const commonKernel = "/common"
 
 // Evaluate implements algebra.Evaluator.
 func (e *Executor) Evaluate(ctx context.Context, exprs []*protocol.Expr, columns []*protocol.Column, rows *batch.Batch) (_ *batch.Batch, err error) {
@@ -34,7 +34,7 @@ func (e *Executor) Evaluate(ctx context.Context, exprs []*protocol.Expr, columns
 		Paced:  true, // which, with a serial feed, keeps the rows in order
 	}
 	result := batch.New(kernel.Schema(root.Output))
-	err = e.withKernel(evaluatorKernel, kernel.Limits{Memory: e.config.MemLimit}, func(instance *kernel.Instance) error {
+	err = e.withKernel(commonKernel, kernel.Limits{Memory: e.config.MemLimit}, func(instance *kernel.Instance) error {
 		_, err := instance.Run(ctx, query, func(b *batch.Batch) error {
 			result.AppendRange(b, 0, b.Rows)
 			return nil

@@ -32,13 +32,11 @@ type Config struct {
 	Budget   *batch.Budget
 	// Threads is how many work on one statement; 0 for one on each processor.
 	Threads int
-	// MemLimit is the most bytes that the kernel may use for one statement; 0
-	// for most of the machine's.
+	// MemLimit is the most bytes that the kernel may use for a statement
+	// that has no Grant; 0 for most of the machine's.
 	MemLimit int64
 	// ScratchDir is where operators spill. Without one they cannot.
 	ScratchDir string
-	// ScratchLimit is the most bytes that one statement's operators may spill; 0 for most of the free disk.
-	ScratchLimit int64
 	Caches
 	Logger *slog.Logger
 }
@@ -50,6 +48,8 @@ func (c *Config) copiesDir() string { return filepath.Join(c.ScratchDir, "copies
 type Progress struct {
 	// Rows counts those sent to the sink, and Ranges the scan ranges that are complete.
 	Rows, Ranges atomic.Int64
+	// Sending is set while a root fragment's sink has its rows, which it keeps while its reader is behind.
+	Sending atomic.Bool
 }
 
 // Executor runs the instances of one node. It is safe for concurrent use.
@@ -58,9 +58,10 @@ type Executor struct {
 	pool   *kernel.Pool
 
 	mu sync.Mutex
-	// kernels are by statement id.
-	kernels map[string]*sharedKernel
-	closed  bool
+	// kernels and allowances are by statement id.
+	kernels    map[string]*sharedKernel
+	allowances map[string]*allowance
+	closed     bool
 	// calls counts the users of pool, which Close waits for.
 	calls sync.WaitGroup
 }
@@ -71,8 +72,8 @@ type sharedKernel struct {
 	instance *kernel.Instance
 	err      error
 	// Executor.mu guards the rest.
-	users    int
-	released bool
+	users            int
+	opened, released bool
 }
 
 // NewExecutor returns an executor at once, and warms its kernels in the background.
@@ -94,9 +95,10 @@ func NewExecutor(config Config) (*Executor, error) {
 	}
 	config.fillDefaults()
 	return &Executor{
-		config:  config,
-		pool:    kernel.NewPool(config.Threads),
-		kernels: map[string]*sharedKernel{},
+		config:     config,
+		pool:       kernel.NewPool(config.Threads),
+		kernels:    map[string]*sharedKernel{},
+		allowances: map[string]*allowance{},
 	}, nil
 }
 
@@ -116,21 +118,48 @@ func (e *Executor) withKernel(name string, limits kernel.Limits, f func(*kernel.
 	e.calls.Add(1)
 	e.mu.Unlock()
 
-	defer func() {
+	defer e.leaveKernel(name, shared)
+	shared.once.Do(func() {
+		shared.instance, shared.err = e.pool.Take(limits)
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		shared.users--
-		if shared.released {
-			e.returnIfUnused(shared)
-		} else if shared.err != nil || shared.instance.Broken() {
-			e.releaseKernel(name)
-		}
-		e.calls.Done()
-	}()
-	if shared.once.Do(func() { shared.instance, shared.err = e.pool.Take(limits) }); shared.err != nil {
+		shared.opened = shared.err == nil
+	})
+	if shared.err != nil {
 		return shared.err
 	}
+	if err := shared.instance.Resize(limits.Memory); err != nil {
+		return err
+	}
 	return f(shared.instance)
+}
+
+// visitKernel lends f the kernel instance of the given name, if that is open.
+func (e *Executor) visitKernel(name string, f func(*kernel.Instance)) {
+	e.mu.Lock()
+	shared := e.kernels[name]
+	if shared == nil || !shared.opened {
+		e.mu.Unlock()
+		return
+	}
+	shared.users++
+	e.calls.Add(1)
+	e.mu.Unlock()
+
+	defer e.leaveKernel(name, shared)
+	f(shared.instance)
+}
+
+func (e *Executor) leaveKernel(name string, shared *sharedKernel) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	shared.users--
+	if shared.released {
+		e.returnIfUnused(shared)
+	} else if !shared.opened || shared.instance.Broken() {
+		e.releaseKernel(name)
+	}
+	e.calls.Done()
 }
 
 // releaseKernel needs e.mu.
@@ -153,8 +182,14 @@ func (e *Executor) Release(statementID string) {
 	e.mu.Lock()
 	e.releaseKernel(statementID)
 	e.releaseKernel(statementID + rootKernel)
+	a := e.allowances[statementID]
+	delete(e.allowances, statementID)
 	e.mu.Unlock()
 	e.config.Exchange.Release(statementID)
+	e.config.Budget.Unshare(statementID)
+	if a != nil {
+		_ = a.chargeSpill(0) // giving back cannot fail
+	}
 }
 
 // Close waits for the calls that are using a kernel, and closes every kernel.

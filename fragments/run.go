@@ -46,8 +46,12 @@ func (e *Executor) Run(ctx context.Context, instance *protocol.Instance, sink ba
 		defer sink.Close()
 	}
 
+	allowance := e.allowanceOf(instance.GetStatementId())
+	if instance.GetHalved() {
+		allowance.halved.Store(true)
+	}
 	for attempts := 1; ; attempts++ {
-		a := &attempt{Executor: e, instance: instance, options: options, sink: sink, progress: progress, tally: newTally(options.MaxErrors)}
+		a := &attempt{Executor: e, allowance: allowance, instance: instance, options: options, sink: sink, progress: progress, tally: newTally(options.MaxErrors)}
 		if err = a.run(ctx); err == nil {
 			for _, file := range a.files {
 				a.completeRanges(len(file.ranges))
@@ -89,6 +93,7 @@ func readsStreams(instance *protocol.Instance) bool {
 // attempt is one try at an instance.
 type attempt struct {
 	*Executor
+	*allowance
 	*tally
 	instance *protocol.Instance
 	options  *config.QueryOptions
@@ -103,6 +108,8 @@ type attempt struct {
 
 func (a *attempt) run(ctx context.Context) error {
 	defer a.unpin()
+	ctx, stop := a.tending(ctx)
+	defer stop()
 	fragment := a.instance.GetFragment()
 	a.inputs = map[*protocol.PlanNode]kernel.Input{}
 	if err := a.gather(ctx, fragment.GetRoot()); err != nil {
@@ -117,6 +124,10 @@ func (a *attempt) run(ctx context.Context) error {
 		}
 		a.sent.Add(int64(b.Rows))
 		a.progress.Rows.Add(int64(b.Rows))
+		if fragment.GetResult() != nil {
+			a.progress.Sending.Store(true)
+			defer a.progress.Sending.Store(false)
+		}
 		return a.sink.Send(ctx, b)
 	}
 	if sources, ok := a.bypass(fragment); ok {
@@ -135,6 +146,8 @@ func (a *attempt) run(ctx context.Context) error {
 		if name += rootKernel; len(a.files) == 0 {
 			limits.Directories = nil
 		}
+	} else if a.instance.GetTrivial() {
+		name, limits = commonKernel, kernel.Limits{Memory: a.config.MemLimit}
 	}
 	query := &kernel.Query{Root: fragment.GetRoot(), Output: fragment.GetOutput(), Inputs: a.inputs, Paced: paced}
 	if fragment.GetResult() == nil { // else this is the only instance
@@ -156,11 +169,8 @@ func (a *attempt) run(ctx context.Context) error {
 }
 
 func (a *attempt) limits() kernel.Limits {
-	limits := kernel.Limits{Directories: a.instance.GetDirectories(), Memory: a.config.MemLimit, ScratchDir: a.config.ScratchDir, Scratch: a.config.ScratchLimit}
-	if own := int64(a.options.MemLimit); own > 0 && (limits.Memory <= 0 || own < limits.Memory) {
-		limits.Memory = own
-	}
-	if scratch := a.config.Budget.ScratchLimit(); scratch < math.MaxInt64 {
+	limits := kernel.Limits{Directories: a.instance.GetDirectories(), Memory: a.kernelMemory(), ScratchDir: a.config.ScratchDir}
+	if scratch := a.budget.ScratchLimit(); scratch < math.MaxInt64 {
 		limits.Scratch = scratch
 	}
 	if a.config.ScratchDir != "" {

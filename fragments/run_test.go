@@ -198,26 +198,55 @@ func TestStopping(t *testing.T) {
 func (f *fixture) spillingSort() *node {
 	file := f.partition(f.parquet("a", "SELECT range * 1000000007 AS n FROM range(100000)"))
 	scan := f.scan(fields(field("n", types.BigInt)), slices.Repeat([]*protocol.ScanPartition{file}, 40)...)
-	f.options["MEM_LIMIT"] = "24m"
 	return f.sort(scan, &protocol.SortNode{Keys: []*protocol.SortKey{{Column: scan.Output[0].Id}}})
 }
 
-func TestScratchLimit(t *testing.T) {
-	f := newFixture(t, func(c *fragments.Config) { c.Budget = batch.NewBudget(0, 1<<20, c.ScratchDir) })
-	f.refuse(f.spillingSort(), "Scratch space limit exceeded", "--scratch-limit")
+// runGranted runs a plan under a grant, and drops its rows.
+func (f *fixture) runGranted(root *node, memory, scratch int64) (*protocol.InstanceReport, error) {
+	instance := f.instance(root)
+	f.Grant(instance.StatementId, memory, scratch)
+	defer f.Release(instance.StatementId)
+	return f.Run(f.Context(), instance, &discarder{first: func() {}}, nil)
+}
+
+func TestScratchLimits(t *testing.T) {
+	budget := batch.NewBudget(0, 1<<30, t.TempDir())
+	f := newFixture(t, func(c *fragments.Config) { c.Budget = budget })
+	sorted := f.spillingSort()
+	if _, err := f.runGranted(sorted, 40<<20, 1<<20); !errors.Is(err, batch.ErrScratchFull) || !strings.Contains(err.Error(), "SCRATCH_LIMIT") {
+		t.Errorf("beyond the statement's limit: %v", err)
+	}
+	// Others have taken the node's quota, which the kernel's own limit knows nothing of.
+	f.must(budget.ChargeScratch(1 << 30))
+	instance := f.instance(sorted)
+	f.Grant(instance.StatementId, 40<<20, 0)
+	_, err := f.Run(t.Context(), instance, stuck{}, nil)
+	f.Release(instance.StatementId)
+	if !errors.Is(err, batch.ErrScratchFull) || !strings.Contains(err.Error(), "--scratch-limit") || budget.ScratchUsed() != 1<<30 {
+		t.Errorf("beyond the node's limit: %v, with %d bytes charged", err, budget.ScratchUsed())
+	}
+}
+
+// stuck is a sink that takes no rows.
+type stuck struct{ batch.Sink }
+
+func (stuck) Send(ctx context.Context, _ *batch.Batch) error {
+	<-ctx.Done()
+	return context.Cause(ctx)
 }
 
 func TestMemoryLimit(t *testing.T) {
 	f := newFixture(t)
 	sorted := f.spillingSort()
-	report, err := f.Run(t.Context(), f.instance(sorted), &discarder{first: func() {}}, nil)
+	report, err := f.runGranted(sorted, 40<<20, 0)
 	f.must(err)
 	if report.Rows != 4_000_000 || report.Counters["ScratchBytesWritten"] == 0 {
 		t.Errorf("the sort lost rows, or did not spill: %v", report)
 	}
-	f.options["MEM_LIMIT"] = "1m"
-	if err := f.failure(sorted, "Memory limit exceeded", "MEM_LIMIT"); strings.Contains(err.Error(), "SET ") {
-		t.Errorf("the error advises on the kernel's settings: %v", err)
+	// The same kernel instance is lent again, with another limit.
+	_, err = f.runGranted(sorted, 2<<20, 0)
+	if !errors.Is(err, batch.ErrMemoryFull) || !strings.Contains(err.Error(), "MEM_LIMIT") || strings.Contains(err.Error(), "SET ") {
+		t.Errorf("got %v, want advice in the user's terms", err)
 	}
 }
 

@@ -73,6 +73,7 @@ func (a *attempt) scanText(n *protocol.PlanNode, partition *protocol.ScanPartiti
 		AbortOnError: a.options.AbortOnError == "TRUE" || a.options.AbortOnError == "AUTO" && a.instance.GetWrites(),
 		Strict:       a.options.StrictMode,
 		Warn:         a.warn,
+		Budget:       a.budget,
 	}
 	var sources []kernel.Opener
 	for _, whole := range partition.GetRanges() {

@@ -63,7 +63,7 @@ func (c *testCluster) awaitIdle(t testing.TB) {
 	for _, n := range c.nodes {
 		eventually(t, func() error {
 			metrics := httpGet(t, "http://"+n.WebAddress()+"/metrics")
-			for _, gauge := range []string{"oribi_statements", "oribi_fragment_instances", "oribi_buffer_bytes", "oribi_scratch_bytes"} {
+			for _, gauge := range []string{"oribi_statements", "oribi_fragment_instances", "oribi_buffer_bytes", "oribi_scratch_bytes", "oribi_tickets", "oribi_grants", "oribi_granted_bytes"} {
 				if !strings.Contains(metrics, "\n"+gauge+" 0\n") {
 					return fmt.Errorf("%s of %s is not 0", gauge, n.Name())
 				}

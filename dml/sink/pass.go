@@ -121,7 +121,7 @@ func (p *pass) sendSorted(router *batch.Router, b *batch.Batch, groups, firsts [
 	return nil
 }
 
-// shed writes the largest row groups early, while the node is short of memory.
+// shed writes the largest row groups early, while the statement is short of memory.
 func (p *pass) shed() {
 	for p.table.config.Budget.Exceeded() && p.table.err() == nil {
 		var largest *partition

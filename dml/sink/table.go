@@ -38,8 +38,8 @@ const (
 	pageBytes     = 64 << 10
 	minBatchBytes = 64 << 10
 	maxBatchBytes = 16 << 20
-	// The residents' batches are sized to 1/batchShare of the node's budget.
-	batchShare = 6
+	// The residents' batches are sized to 1/batchShare of the statement's budget.
+	batchShare = 5
 )
 
 // Config is what a sink needs of its node.
@@ -79,6 +79,7 @@ func New(config Config, instance *protocol.Instance) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Budget = config.Budget.Of(instance.GetStatementId())
 	threads, spec := max(1, config.Threads), instance.GetFragment().GetTable()
 	t := &Table{
 		config:  config,

@@ -260,7 +260,7 @@ func TestStreamingAcrossNodes(t *testing.T) {
 
 func TestASlowConsumerHoldsAStreamingProducerBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		service := exchange.NewService(exchange.Config{Node: "a"})
+		service := exchange.NewService(exchange.Config{Node: "a", Budget: batch.NewBudget(0, 0, "")})
 		work := &protocol.ExchangeWork{Sources: []*protocol.ExchangeSource{{Node: "a", InstanceId: 1, Streaming: true}}}
 		source := service.NewSource(statement, work, schema)
 		first := make(chan error)

@@ -38,10 +38,10 @@ func (s *Service) NewSink(statementID string, instanceID uint32, spec *protocol.
 	if sink.invalid != nil {
 		return sink
 	}
-	if spec.GetStreaming() {
-		sink.output = newStream()
+	if budget := s.config.Budget.Of(statementID); spec.GetStreaming() {
+		sink.output = newStream(budget)
 	} else {
-		sink.output = newBuckets(s.config.Budget, spec, schema)
+		sink.output = newBuckets(budget, spec, schema)
 	}
 	for _, column := range spec.GetSummarize() {
 		sink.summaries = append(sink.summaries, newSummary(int(column)))

@@ -36,6 +36,8 @@ type source struct {
 	statementID string
 	work        *protocol.ExchangeWork
 	schema      []types.Type
+	// budget is charged for the batches that have been received.
+	budget *batch.Budget
 
 	cancel  context.CancelFunc // nil until the first Next
 	batches chan received      // closed when all pulls have ended
@@ -47,7 +49,7 @@ type source struct {
 // in their order. A producer that cannot be reached, or no longer has its rows,
 // gives a *LostError. Nothing is pulled before the first Next.
 func (s *Service) NewSource(statementID string, work *protocol.ExchangeWork, schema []types.Type) batch.Source {
-	return &source{service: s, statementID: statementID, work: work, schema: schema}
+	return &source{service: s, statementID: statementID, work: work, schema: schema, budget: s.config.Budget.Of(statementID)}
 }
 
 func (s *source) Next(ctx context.Context) (*batch.Batch, error) {
@@ -69,9 +71,14 @@ func (s *source) Next(ctx context.Context) (*batch.Batch, error) {
 
 func (s *source) takeBack() {
 	if s.lent != nil {
-		s.lent.Release()
+		s.drop(s.lent)
 		s.lent = nil
 	}
+}
+
+func (s *source) drop(message *batch.Buffer) {
+	s.budget.Charge(-message.Footprint())
+	message.Release()
 }
 
 func (s *source) Close() error {
@@ -79,7 +86,7 @@ func (s *source) Close() error {
 	if s.cancel != nil {
 		s.cancel()
 		for unread := range s.batches {
-			unread.buffer.Release()
+			s.drop(unread.buffer)
 		}
 	}
 	return nil
@@ -116,11 +123,12 @@ func (s *source) pull(ctx context.Context, from *protocol.ExchangeSource) (err e
 			return err
 		}
 		rows += int64(b.Rows)
+		s.budget.Charge(message.Footprint())
 		select {
 		case s.batches <- received{b, message}:
 			return nil
 		case <-ctx.Done():
-			message.Release()
+			s.drop(message)
 			return context.Cause(ctx)
 		}
 	})

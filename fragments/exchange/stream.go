@@ -19,16 +19,31 @@ type stream struct {
 	rows, bytes atomic.Int64
 	claimed     atomic.Bool
 	released    chan struct{}
-	releaseOnce sync.Once
+
+	budget *batch.Budget
+	mu     sync.Mutex
+	// charged is the memory of the messages, or -1 once the stream is released.
+	charged int64
 }
 
-func newStream() *stream {
-	return &stream{messages: make(chan *batch.Buffer, streamDepth), released: make(chan struct{})}
+func newStream(budget *batch.Budget) *stream {
+	return &stream{budget: budget, messages: make(chan *batch.Buffer, streamDepth), released: make(chan struct{})}
+}
+
+func (o *stream) charge(n int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.charged >= 0 {
+		o.charged += n
+		o.budget.Charge(n)
+	}
 }
 
 func (o *stream) write(ctx context.Context, b *batch.Batch) error {
+	message := batch.EncodeBuffer(b)
+	o.charge(message.Footprint())
 	select {
-	case o.messages <- batch.EncodeBuffer(b):
+	case o.messages <- message:
 		o.rows.Add(int64(b.Rows))
 		o.bytes.Add(b.Size())
 		return nil
@@ -55,6 +70,7 @@ func (o *stream) read(ctx context.Context, _ []*protocol.BucketShare, deliver fu
 			if !ok {
 				return o.rows.Load(), nil
 			}
+			o.charge(-message.Footprint())
 			if err := deliver(message); err != nil {
 				return 0, err
 			}
@@ -70,4 +86,12 @@ func (o *stream) read(ctx context.Context, _ []*protocol.BucketShare, deliver fu
 // to the coordinator, and a vaguer one from here could overtake it.
 func (o *stream) abandon() {}
 
-func (o *stream) release() { o.releaseOnce.Do(func() { close(o.released) }) }
+func (o *stream) release() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.charged >= 0 {
+		o.budget.Charge(-o.charged)
+		o.charged = -1
+		close(o.released)
+	}
+}

@@ -171,6 +171,9 @@ func fillVector(dst duckdb.Vector, src *batch.Vector, from, rows int) {
 // fillStrings crosses into the kernel once, not once a row: it hands over all
 // the bytes as one string, which the vector then owns, and points into that.
 func fillStrings(dst duckdb.Vector, data []byte, offsets []int32) {
+	if hasLongString(offsets) {
+		useOwnHeap(dst)
+	}
 	slots := vectorData[stringSlot](dst, len(offsets)-1)
 	base := offsets[0]
 	all := data[base:offsets[len(slots)]]
@@ -190,4 +193,24 @@ func fillStrings(dst duckdb.Vector, data []byte, offsets []int32) {
 		}
 		slots[i] = slot
 	}
+}
+
+func hasLongString(offsets []int32) bool {
+	for i := 1; i < len(offsets); i++ {
+		if offsets[i]-offsets[i-1] > inlineBytes {
+			return true
+		}
+	}
+	return false
+}
+
+// useOwnHeap gives a fresh vector storage that the instance's memory limit does
+// not cover. At the limit, assigning a string to the storage that it came with
+// throws a C++ exception, which the C API lets end the process.
+func useOwnHeap(dst duckdb.Vector) {
+	logical := duckdb.VectorGetColumnType(dst)
+	defer duckdb.DestroyLogicalType(&logical)
+	own := duckdb.CreateVector(logical, duckdb.IdxT(chunkRows))
+	defer duckdb.DestroyVector(&own)
+	duckdb.VectorReferenceVector(dst, own)
 }

@@ -57,9 +57,9 @@ func (in *Instance) explain(ctx context.Context, q *Query, f *failure) error {
 	switch class {
 	case "Out of Memory":
 		if strings.Contains(f.message, "max_temp_directory_size") {
-			return fmt.Errorf("%w: an operator needs to spill more than the node's --scratch-limit, or its disk, allows", batch.ErrScratchFull)
+			return fmt.Errorf("%w: an operator needs to spill more than SCRATCH_LIMIT, the node's --scratch-limit or its disk allows", batch.ErrScratchFull)
 		}
-		return fmt.Errorf("Memory limit exceeded: %s. Raise MEM_LIMIT or the node's --mem-limit", strings.TrimSuffix(cause, "."))
+		return fmt.Errorf("%w: %s. Raise MEM_LIMIT or the node's --mem-limit", batch.ErrMemoryFull, strings.TrimSuffix(cause, "."))
 	case "INTERNAL", "FATAL":
 		in.broken.Store(true)
 		return errors.New("internal error in the kernel: " + cause)

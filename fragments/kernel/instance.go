@@ -13,9 +13,11 @@ import (
 
 	duckdb "github.com/duckdb/duckdb-go-bindings"
 	"github.com/google/uuid"
+
+	"github.com/oribi-db/oribi/internal/batch"
 )
 
-// Limits confine an instance for the rest of its life.
+// Limits confine an instance. All but Memory hold for the rest of its life.
 type Limits struct {
 	// Directories are the only local ones whose files it can read.
 	Directories []string
@@ -45,8 +47,9 @@ func (l Limits) resolved() Limits {
 	return l
 }
 
-func (l Limits) equal(other Limits) bool {
-	return l.Memory == other.Memory && l.Scratch == other.Scratch && l.ScratchDir == other.ScratchDir &&
+// suits reports whether an instance with these limits can be given the others.
+func (l Limits) suits(other Limits) bool {
+	return (l.Memory == 0 || other.Memory > 0) && l.Scratch == other.Scratch && l.ScratchDir == other.ScratchDir &&
 		slices.Equal(l.Directories, other.Directories)
 }
 
@@ -60,6 +63,9 @@ type Instance struct {
 	// spillDir is made by the database when it first spills, and removed by it.
 	spillDir string
 	broken   atomic.Bool
+
+	// resizing guards limits.Memory.
+	resizing sync.Mutex
 
 	mu   sync.Mutex
 	idle []duckdb.Connection
@@ -80,7 +86,8 @@ var databaseSettings = [][2]string{
 const (
 	// instanceSettings belong to extensions, which are loaded after databaseSettings apply.
 	instanceSettings = `SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false;
-		SET allowed_configs = ['enable_profiling', 'tracked_metrics', 'streaming_buffer_size', 'preserve_insertion_order']`
+		SET allowed_configs = ['enable_profiling', 'tracked_metrics', 'streaming_buffer_size', 'preserve_insertion_order', 'memory_limit',
+			'late_materialization_max_rows']`
 	connectionSettings = `SET enable_profiling = 'no_output'; SET tracked_metrics = ['system.*'];
 		SET streaming_buffer_size = '2MiB'`
 )
@@ -133,6 +140,32 @@ func (in *Instance) lock(limits Limits) error {
 		return fmt.Errorf("locking the kernel: %w", err)
 	}
 	return nil
+}
+
+// Resize changes the memory limit, unless memory is 0. Queries may be running.
+func (in *Instance) Resize(memory int64) error {
+	in.resizing.Lock()
+	defer in.resizing.Unlock()
+	if memory == 0 || memory == in.limits.Memory {
+		return nil
+	}
+	script := fmt.Sprintf("SET memory_limit = '%dB'", memory)
+	if err := in.withConnection(func(conn duckdb.Connection) error { return execute(conn, script) }); err != nil {
+		return fmt.Errorf("%w: the kernel cannot work in %d bytes. Raise MEM_LIMIT or the node's --mem-limit", batch.ErrMemoryFull, memory)
+	}
+	in.limits.Memory = memory
+	return nil
+}
+
+// Spilled returns the bytes that the instance has on scratch disk.
+func (in *Instance) Spilled() (bytes int64) {
+	files, _ := os.ReadDir(in.spillDir) // there is none until it spills
+	for _, file := range files {
+		if info, err := file.Info(); err == nil {
+			bytes += info.Size()
+		}
+	}
+	return bytes
 }
 
 // Broken reports whether an internal error has made the instance useless.

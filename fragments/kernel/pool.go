@@ -25,7 +25,7 @@ const (
 //
 // Opening and closing one costs ten times a small query. So the pool opens
 // some ahead of need and, since a lock cannot be undone, keeps a used one for
-// a while in case a statement asks for the very same limits. Queries create
+// a while in case a statement asks for the same directories. Queries create
 // nothing and the caches are off, so it has nothing left of its last statement.
 type Pool struct {
 	threads int
@@ -76,7 +76,8 @@ func (p *Pool) maintain() {
 	}
 }
 
-// Take returns an instance that is locked to the limits.
+// Take returns an instance that is locked to the limits. A used one has its old
+// memory limit until Resize.
 func (p *Pool) Take(limits Limits) (*Instance, error) {
 	limits = limits.resolved()
 	instance := p.takeIdle(limits)
@@ -103,7 +104,7 @@ func (p *Pool) takeIdle(limits Limits) *Instance {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, candidate := range slices.Backward(p.idle) {
-		if candidate.limits.equal(limits) {
+		if candidate.limits.suits(limits) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return candidate.Instance
 		}

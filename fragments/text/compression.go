@@ -16,6 +16,8 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/oribi-db/oribi/internal/batch"
 )
 
 // maxCodecBuffer bounds what a compressed file can make its reader allocate.
@@ -26,12 +28,12 @@ type codec struct {
 	name, suffix string
 	// magic is how such a file starts, where '?' is any byte. No text starts so.
 	magic string
-	open  func(*bufio.Reader) (io.ReadCloser, error)
+	open  func(*bufio.Reader, requirer) (io.ReadCloser, error)
 }
 
 var codecs = []codec{
-	{"gzip", ".gz", "\x1f\x8b\x08", func(r *bufio.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }},
-	{"bzip2", ".bz2", "BZh?1AY&SY", func(r *bufio.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }},
+	{"gzip", ".gz", "\x1f\x8b\x08", func(r *bufio.Reader, _ requirer) (io.ReadCloser, error) { return gzip.NewReader(r) }},
+	{"bzip2", ".bz2", "BZh?1AY&SY", func(r *bufio.Reader, _ requirer) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }},
 	{"zstd", ".zst", "\x28\xb5\x2f\xfd", openZstd},
 	{"snappy", ".snappy", snappyFrameMagic, openSnappy},
 	{"deflate", ".deflate", "", openDeflate},
@@ -86,8 +88,8 @@ func codecOf(name string, head []byte) *codec {
 }
 
 // decompress returns a reader whose errors say what is wrong with the file.
-func (c *codec) decompress(input io.Reader) (io.ReadCloser, error) {
-	r, err := c.open(bufio.NewReaderSize(input, 256<<10))
+func (c *codec) decompress(input io.Reader, require requirer) (io.ReadCloser, error) {
+	r, err := c.open(bufio.NewReaderSize(input, 256<<10), require)
 	if err != nil {
 		return nil, c.explain(err)
 	}
@@ -95,6 +97,9 @@ func (c *codec) decompress(input io.Reader) (io.ReadCloser, error) {
 }
 
 func (c *codec) explain(err error) error {
+	if errors.Is(err, batch.ErrMemoryFull) {
+		return err
+	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return fmt.Errorf("the %s data is cut short", c.name)
 	}
@@ -114,7 +119,17 @@ func (d *decompressor) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func openZstd(r *bufio.Reader) (io.ReadCloser, error) {
+func openZstd(r *bufio.Reader, require requirer) (io.ReadCloser, error) {
+	var header zstd.Header
+	if head, _ := r.Peek(zstd.HeaderMaxSize); header.Decode(head) == nil {
+		history := header.WindowSize
+		if header.SingleSegment {
+			history = header.FrameContentSize
+		}
+		if err := require(int(min(history, maxCodecBuffer)), "the window of zstd"); err != nil {
+			return nil, err
+		}
+	}
 	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxCodecBuffer))
 	if err != nil {
 		return nil, err
@@ -123,7 +138,7 @@ func openZstd(r *bufio.Reader) (io.ReadCloser, error) {
 }
 
 // openDeflate reads Hadoop's .deflate, which has zlib's header, and bare deflate too.
-func openDeflate(r *bufio.Reader) (io.ReadCloser, error) {
+func openDeflate(r *bufio.Reader, _ requirer) (io.ReadCloser, error) {
 	if head, _ := r.Peek(2); len(head) < 2 || head[0]&0x0f != 8 || binary.BigEndian.Uint16(head)%31 != 0 {
 		return flate.NewReader(r), nil
 	}
@@ -147,18 +162,19 @@ func (z *zlibStreams) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func openSnappy(r *bufio.Reader) (io.ReadCloser, error) {
+func openSnappy(r *bufio.Reader, require requirer) (io.ReadCloser, error) {
 	if head, _ := r.Peek(len(snappyFrameMagic)); string(head) == snappyFrameMagic {
 		return io.NopCloser(s2.NewReader(r)), nil
 	}
-	return io.NopCloser(&hadoopSnappy{input: r}), nil
+	return io.NopCloser(&hadoopSnappy{input: r, require: require}), nil
 }
 
 // hadoopSnappy reads Hadoop's blocks: each has its full length, and then chunks
 // that each have their compressed length.
 type hadoopSnappy struct {
 	input                    io.Reader
-	blockLeft                int
+	require                  requirer
+	blockLeft, longest       int
 	compressed, chunk, ready []byte
 }
 
@@ -182,6 +198,13 @@ func (h *hadoopSnappy) readLength() (int, error) {
 	}
 	if length > maxCodecBuffer {
 		return 0, fmt.Errorf("a block is longer than the limit of %d MB", maxCodecBuffer>>20)
+	}
+	if more := int(length) - h.longest; more > 0 {
+		// A block is held both compressed and not.
+		if err := h.require(2*more, "a block of snappy"); err != nil {
+			return 0, err
+		}
+		h.longest = int(length)
 	}
 	return int(length), nil
 }

@@ -27,7 +27,7 @@ func (s *source) decode() (input io.Reader, raw bool, err error) {
 	head, input, err := peek(s.readFrom(0))
 	if codec := codecOf(s.path, head); err == nil && codec != nil {
 		var plain io.ReadCloser
-		if plain, err = codec.decompress(input); err == nil {
+		if plain, err = codec.decompress(input, s.require); err == nil {
 			s.decoder = plain
 			head, input, err = peek(plain)
 		}

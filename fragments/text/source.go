@@ -45,6 +45,8 @@ type Config struct {
 	// Strict counts a number that is out of range as such text.
 	Strict bool
 	Warn   func(string)
+	// Budget is charged for the source's buffers, and may be nil.
+	Budget *batch.Budget
 	// RowStarts is for a file that is Divisible, and may be nil.
 	RowStarts *RowStarts
 }
@@ -60,6 +62,8 @@ type source struct {
 	window   window
 	splitter *splitter
 	batch    *batch.Batch
+	// required is what the budget is charged beyond the usual window.
+	required int64
 	problems
 }
 
@@ -78,7 +82,7 @@ func NewSource(config Config, location string, extent *protocol.ScanRange) (batc
 		}
 		schema[i] = config.Columns[place].GetType().Decode()
 	}
-	s.batch = batch.New(schema)
+	s.batch, s.window.require = batch.New(schema), s.require
 	s.splitter = newSplitter(&s.layout, config.Columns, config.Wanted)
 	return s, nil
 }
@@ -112,8 +116,18 @@ func (s *source) Next(ctx context.Context) (*batch.Batch, error) {
 	return nil, io.EOF
 }
 
+// require charges for a buffer whose size the file decides, until Close.
+func (s *source) require(n int, purpose string) error {
+	err := s.Budget.Require(int64(n), purpose)
+	if err == nil {
+		s.required += int64(n)
+	}
+	return err
+}
+
 func (s *source) Close() error {
 	s.reportUnshown()
+	_ = s.require(int(-s.required), "") // giving back cannot fail
 	s.window.release()
 	if s.decoder != nil {
 		_ = s.decoder.Close() // it can only repeat an error of Read
@@ -121,6 +135,7 @@ func (s *source) Close() error {
 	if s.file == nil {
 		return nil
 	}
+	s.Budget.Charge(-windowBytes)
 	return s.file.Close()
 }
 
@@ -165,6 +180,7 @@ func (s *source) open(ctx context.Context) error {
 		return err
 	}
 	s.file = file
+	s.Budget.Charge(windowBytes)
 	if version := s.extent.GetVersion(); version != "" && version != file.Info().Version {
 		return fmt.Errorf("%s: %w", s.path, ErrFileChanged)
 	}

@@ -25,15 +25,20 @@ type windowBuffer = [windowBytes + blockBytes]byte
 
 var windowBuffers = sync.Pool{New: func() any { return new(windowBuffer) }}
 
+// requirer asks for n more bytes of memory.
+type requirer func(n int, purpose string) error
+
 // window is the part of a stream of text that is in memory.
 type window struct {
 	input  io.Reader
 	pooled *windowBuffer
-	data   []byte
-	at     int   // the start of the next row in data
-	base   int64 // the position of data[0] in the stream
-	end    int64 // the position at which the range ends
-	eof    bool  // whether data ends where the stream does
+	// require, if set, is asked before the window grows.
+	require requirer
+	data    []byte
+	at      int   // the start of the next row in data
+	base    int64 // the position of data[0] in the stream
+	end     int64 // the position at which the range ends
+	eof     bool  // whether data ends where the stream does
 
 	// lines counts the line ends between the positions origin and base.
 	lines   int64
@@ -45,7 +50,7 @@ func (w *window) start(input io.Reader, position, end int64, lineEnd byte) {
 	if w.pooled == nil {
 		w.pooled = windowBuffers.Get().(*windowBuffer)
 	}
-	*w = window{input: input, pooled: w.pooled, data: w.pooled[:0], base: position, origin: position, end: end, lineEnd: lineEnd}
+	*w = window{input: input, pooled: w.pooled, require: w.require, data: w.pooled[:0], base: position, origin: position, end: end, lineEnd: lineEnd}
 }
 
 func (w *window) release() {
@@ -72,6 +77,11 @@ func (w *window) fill() error {
 	if held == room {
 		// The byte after a row can be needed to tell that it has ended.
 		room = min(2*room, textformat.MaxRowBytes+1)
+		if w.require != nil {
+			if err := w.require(room-held, "a long row"); err != nil {
+				return err
+			}
+		}
 		w.data = append(make([]byte, 0, room+blockBytes), w.data...)
 	}
 	inRange := int(min(max(w.end-w.base-int64(held), 0), int64(room)))

@@ -97,7 +97,7 @@ func (s *Spool) seal(b *bucket) error {
 func (s *Spool) spill(message []byte) (offset int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.budget.reserveScratch(int64(len(message))); err != nil {
+	if err := s.budget.ChargeScratch(int64(len(message))); err != nil {
 		return 0, err
 	}
 	offset, s.spilled = s.spilled, s.spilled+int64(len(message))
@@ -224,7 +224,7 @@ func (s *Spool) Close() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.budget.scratch.used.Add(-s.spilled)
+	_ = s.budget.ChargeScratch(-s.spilled) // giving back cannot fail
 	if s.file != nil {
 		s.file.Close()
 	}

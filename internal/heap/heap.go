@@ -10,7 +10,7 @@ import (
 // Limit keeps Go's heap near the part of memLimit that is not the kernel's,
 // unless GOMEMLIMIT is set. By default the collector lets garbage double the heap.
 func Limit(memLimit int64) {
-	const percent, least = 55, 192 << 20
+	const percent, least = 46, 192 << 20
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(memLimit/100*percent, least))
 	}

@@ -30,7 +30,7 @@ const (
 	InstanceEnded_FILE_CHANGED InstanceEnded_Cause = 2
 	// lost_node holds an input and cannot be reached.
 	InstanceEnded_NODE_LOST InstanceEnded_Cause = 3
-	// It needed more memory than its statement was granted.
+	// It needed more memory than its statement was granted, and could be granted more.
 	InstanceEnded_OUT_OF_MEMORY InstanceEnded_Cause = 4
 )
 
@@ -79,55 +79,6 @@ func (InstanceEnded_Cause) EnumDescriptor() ([]byte, []int) {
 	return file_control_proto_rawDescGZIP(), []int{3, 0}
 }
 
-type TicketStatus_State int32
-
-const (
-	TicketStatus_QUEUED   TicketStatus_State = 0
-	TicketStatus_ADMITTED TicketStatus_State = 1
-	TicketStatus_REJECTED TicketStatus_State = 2
-)
-
-// Enum value maps for TicketStatus_State.
-var (
-	TicketStatus_State_name = map[int32]string{
-		0: "QUEUED",
-		1: "ADMITTED",
-		2: "REJECTED",
-	}
-	TicketStatus_State_value = map[string]int32{
-		"QUEUED":   0,
-		"ADMITTED": 1,
-		"REJECTED": 2,
-	}
-)
-
-func (x TicketStatus_State) Enum() *TicketStatus_State {
-	p := new(TicketStatus_State)
-	*p = x
-	return p
-}
-
-func (x TicketStatus_State) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (TicketStatus_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_control_proto_enumTypes[1].Descriptor()
-}
-
-func (TicketStatus_State) Type() protoreflect.EnumType {
-	return &file_control_proto_enumTypes[1]
-}
-
-func (x TicketStatus_State) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use TicketStatus_State.Descriptor instead.
-func (TicketStatus_State) EnumDescriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{7, 0}
-}
-
 type Verdict_State int32
 
 const (
@@ -164,11 +115,11 @@ func (x Verdict_State) String() string {
 }
 
 func (Verdict_State) Descriptor() protoreflect.EnumDescriptor {
-	return file_control_proto_enumTypes[2].Descriptor()
+	return file_control_proto_enumTypes[1].Descriptor()
 }
 
 func (Verdict_State) Type() protoreflect.EnumType {
-	return &file_control_proto_enumTypes[2]
+	return &file_control_proto_enumTypes[1]
 }
 
 func (x Verdict_State) Number() protoreflect.EnumNumber {
@@ -177,7 +128,7 @@ func (x Verdict_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Verdict_State.Descriptor instead.
 func (Verdict_State) EnumDescriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{10, 0}
+	return file_control_proto_rawDescGZIP(), []int{7, 0}
 }
 
 // StartInstance asks an executor to run an instance. The sender gets exactly
@@ -454,190 +405,6 @@ func (x *ReleaseStatement) GetStatementId() string {
 	return ""
 }
 
-// RequestTicket asks a pool's owner for admission, and renews the lease on the
-// answer. A new owner learns from these who runs and who waits.
-type RequestTicket struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pool          string                 `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
-	StatementId   string                 `protobuf:"bytes,2,opt,name=statement_id,json=statementId,proto3" json:"statement_id,omitempty"`
-	Running       bool                   `protobuf:"varint,3,opt,name=running,proto3" json:"running,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RequestTicket) Reset() {
-	*x = RequestTicket{}
-	mi := &file_control_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RequestTicket) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RequestTicket) ProtoMessage() {}
-
-func (x *RequestTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RequestTicket.ProtoReflect.Descriptor instead.
-func (*RequestTicket) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *RequestTicket) GetPool() string {
-	if x != nil {
-		return x.Pool
-	}
-	return ""
-}
-
-func (x *RequestTicket) GetStatementId() string {
-	if x != nil {
-		return x.StatementId
-	}
-	return ""
-}
-
-func (x *RequestTicket) GetRunning() bool {
-	if x != nil {
-		return x.Running
-	}
-	return false
-}
-
-type ReleaseTicket struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pool          string                 `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
-	StatementId   string                 `protobuf:"bytes,2,opt,name=statement_id,json=statementId,proto3" json:"statement_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ReleaseTicket) Reset() {
-	*x = ReleaseTicket{}
-	mi := &file_control_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ReleaseTicket) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ReleaseTicket) ProtoMessage() {}
-
-func (x *ReleaseTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ReleaseTicket.ProtoReflect.Descriptor instead.
-func (*ReleaseTicket) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{6}
-}
-
-func (x *ReleaseTicket) GetPool() string {
-	if x != nil {
-		return x.Pool
-	}
-	return ""
-}
-
-func (x *ReleaseTicket) GetStatementId() string {
-	if x != nil {
-		return x.StatementId
-	}
-	return ""
-}
-
-type TicketStatus struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	State  TicketStatus_State     `protobuf:"varint,1,opt,name=state,proto3,enum=oribi.TicketStatus_State" json:"state,omitempty"`
-	Reason string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	// 1 is the head of the queue.
-	Place int32 `protobuf:"varint,3,opt,name=place,proto3" json:"place,omitempty"`
-	// The outcome as a profile words it.
-	Result        string `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *TicketStatus) Reset() {
-	*x = TicketStatus{}
-	mi := &file_control_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *TicketStatus) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*TicketStatus) ProtoMessage() {}
-
-func (x *TicketStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use TicketStatus.ProtoReflect.Descriptor instead.
-func (*TicketStatus) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *TicketStatus) GetState() TicketStatus_State {
-	if x != nil {
-		return x.State
-	}
-	return TicketStatus_QUEUED
-}
-
-func (x *TicketStatus) GetReason() string {
-	if x != nil {
-		return x.Reason
-	}
-	return ""
-}
-
-func (x *TicketStatus) GetPlace() int32 {
-	if x != nil {
-		return x.Place
-	}
-	return 0
-}
-
-func (x *TicketStatus) GetResult() string {
-	if x != nil {
-		return x.Result
-	}
-	return ""
-}
-
 // Claims tells a pool's owner of all the statements that one coordinator has
 // in the pool. Each replaces the last, and renews their lease.
 type Claims struct {
@@ -656,7 +423,7 @@ type Claims struct {
 
 func (x *Claims) Reset() {
 	*x = Claims{}
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +435,7 @@ func (x *Claims) String() string {
 func (*Claims) ProtoMessage() {}
 
 func (x *Claims) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +448,7 @@ func (x *Claims) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claims.ProtoReflect.Descriptor instead.
 func (*Claims) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{8}
+	return file_control_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Claims) GetPool() string {
@@ -731,7 +498,7 @@ type Verdicts struct {
 
 func (x *Verdicts) Reset() {
 	*x = Verdicts{}
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +510,7 @@ func (x *Verdicts) String() string {
 func (*Verdicts) ProtoMessage() {}
 
 func (x *Verdicts) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +523,7 @@ func (x *Verdicts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdicts.ProtoReflect.Descriptor instead.
 func (*Verdicts) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{9}
+	return file_control_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Verdicts) GetPool() string {
@@ -798,7 +565,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -810,7 +577,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -823,7 +590,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{10}
+	return file_control_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Verdict) GetStatementId() string {
@@ -881,13 +648,15 @@ type Reserve struct {
 	Small bool  `protobuf:"varint,6,opt,name=small,proto3" json:"small,omitempty"`
 	// Older statements go first.
 	SinceUnixMicros int64 `protobuf:"varint,7,opt,name=since_unix_micros,json=sinceUnixMicros,proto3" json:"since_unix_micros,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The bytes that it may spill; 0 for the node's limit.
+	Scratch       int64 `protobuf:"varint,8,opt,name=scratch,proto3" json:"scratch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reserve) Reset() {
 	*x = Reserve{}
-	mi := &file_control_proto_msgTypes[11]
+	mi := &file_control_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +668,7 @@ func (x *Reserve) String() string {
 func (*Reserve) ProtoMessage() {}
 
 func (x *Reserve) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[11]
+	mi := &file_control_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +681,7 @@ func (x *Reserve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reserve.ProtoReflect.Descriptor instead.
 func (*Reserve) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{11}
+	return file_control_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Reserve) GetStatementId() string {
@@ -964,6 +733,13 @@ func (x *Reserve) GetSinceUnixMicros() int64 {
 	return 0
 }
 
+func (x *Reserve) GetScratch() int64 {
+	if x != nil {
+		return x.Scratch
+	}
+	return 0
+}
+
 // YieldSlot says that a query now goes at the pace of its reader.
 type YieldSlot struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -974,7 +750,7 @@ type YieldSlot struct {
 
 func (x *YieldSlot) Reset() {
 	*x = YieldSlot{}
-	mi := &file_control_proto_msgTypes[12]
+	mi := &file_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -986,7 +762,7 @@ func (x *YieldSlot) String() string {
 func (*YieldSlot) ProtoMessage() {}
 
 func (x *YieldSlot) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[12]
+	mi := &file_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -999,7 +775,7 @@ func (x *YieldSlot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use YieldSlot.ProtoReflect.Descriptor instead.
 func (*YieldSlot) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{12}
+	return file_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *YieldSlot) GetStatementId() string {
@@ -1023,7 +799,7 @@ type Claims_Claim struct {
 
 func (x *Claims_Claim) Reset() {
 	*x = Claims_Claim{}
-	mi := &file_control_proto_msgTypes[13]
+	mi := &file_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +811,7 @@ func (x *Claims_Claim) String() string {
 func (*Claims_Claim) ProtoMessage() {}
 
 func (x *Claims_Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[13]
+	mi := &file_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +824,7 @@ func (x *Claims_Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claims_Claim.ProtoReflect.Descriptor instead.
 func (*Claims_Claim) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{8, 0}
+	return file_control_proto_rawDescGZIP(), []int{5, 0}
 }
 
 func (x *Claims_Claim) GetStatementId() string {
@@ -1108,24 +884,7 @@ const file_control_proto_rawDesc = "" +
 	"\tNODE_LOST\x10\x03\x12\x11\n" +
 	"\rOUT_OF_MEMORY\x10\x04\"5\n" +
 	"\x10ReleaseStatement\x12!\n" +
-	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\"`\n" +
-	"\rRequestTicket\x12\x12\n" +
-	"\x04pool\x18\x01 \x01(\tR\x04pool\x12!\n" +
-	"\fstatement_id\x18\x02 \x01(\tR\vstatementId\x12\x18\n" +
-	"\arunning\x18\x03 \x01(\bR\arunning\"F\n" +
-	"\rReleaseTicket\x12\x12\n" +
-	"\x04pool\x18\x01 \x01(\tR\x04pool\x12!\n" +
-	"\fstatement_id\x18\x02 \x01(\tR\vstatementId\"\xb6\x01\n" +
-	"\fTicketStatus\x12/\n" +
-	"\x05state\x18\x01 \x01(\x0e2\x19.oribi.TicketStatus.StateR\x05state\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
-	"\x05place\x18\x03 \x01(\x05R\x05place\x12\x16\n" +
-	"\x06result\x18\x04 \x01(\tR\x06result\"/\n" +
-	"\x05State\x12\n" +
-	"\n" +
-	"\x06QUEUED\x10\x00\x12\f\n" +
-	"\bADMITTED\x10\x01\x12\f\n" +
-	"\bREJECTED\x10\x02\"\xb3\x02\n" +
+	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\"\xb3\x02\n" +
 	"\x06Claims\x12\x12\n" +
 	"\x04pool\x18\x01 \x01(\tR\x04pool\x12 \n" +
 	"\vcoordinator\x18\x02 \x01(\tR\vcoordinator\x12\x12\n" +
@@ -1153,7 +912,7 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\x06QUEUED\x10\x01\x12\f\n" +
 	"\bADMITTED\x10\x02\x12\f\n" +
-	"\bREJECTED\x10\x03\"\xc2\x01\n" +
+	"\bREJECTED\x10\x03\"\xdc\x01\n" +
 	"\aReserve\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x14\n" +
@@ -1161,7 +920,8 @@ const file_control_proto_rawDesc = "" +
 	"\x04want\x18\x04 \x01(\x03R\x04want\x12\x12\n" +
 	"\x04most\x18\x05 \x01(\x03R\x04most\x12\x14\n" +
 	"\x05small\x18\x06 \x01(\bR\x05small\x12*\n" +
-	"\x11since_unix_micros\x18\a \x01(\x03R\x0fsinceUnixMicros\".\n" +
+	"\x11since_unix_micros\x18\a \x01(\x03R\x0fsinceUnixMicros\x12\x18\n" +
+	"\ascratch\x18\b \x01(\x03R\ascratch\".\n" +
 	"\tYieldSlot\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementIdB-Z+github.com/oribi-db/oribi/internal/protocolb\x06proto3"
 
@@ -1177,43 +937,38 @@ func file_control_proto_rawDescGZIP() []byte {
 	return file_control_proto_rawDescData
 }
 
-var file_control_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_control_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_control_proto_goTypes = []any{
 	(InstanceEnded_Cause)(0), // 0: oribi.InstanceEnded.Cause
-	(TicketStatus_State)(0),  // 1: oribi.TicketStatus.State
-	(Verdict_State)(0),       // 2: oribi.Verdict.State
-	(*StartInstance)(nil),    // 3: oribi.StartInstance
-	(*CancelInstance)(nil),   // 4: oribi.CancelInstance
-	(*InstanceProgress)(nil), // 5: oribi.InstanceProgress
-	(*InstanceEnded)(nil),    // 6: oribi.InstanceEnded
-	(*ReleaseStatement)(nil), // 7: oribi.ReleaseStatement
-	(*RequestTicket)(nil),    // 8: oribi.RequestTicket
-	(*ReleaseTicket)(nil),    // 9: oribi.ReleaseTicket
-	(*TicketStatus)(nil),     // 10: oribi.TicketStatus
-	(*Claims)(nil),           // 11: oribi.Claims
-	(*Verdicts)(nil),         // 12: oribi.Verdicts
-	(*Verdict)(nil),          // 13: oribi.Verdict
-	(*Reserve)(nil),          // 14: oribi.Reserve
-	(*YieldSlot)(nil),        // 15: oribi.YieldSlot
-	(*Claims_Claim)(nil),     // 16: oribi.Claims.Claim
-	(*Instance)(nil),         // 17: oribi.Instance
-	(*InstanceReport)(nil),   // 18: oribi.InstanceReport
+	(Verdict_State)(0),       // 1: oribi.Verdict.State
+	(*StartInstance)(nil),    // 2: oribi.StartInstance
+	(*CancelInstance)(nil),   // 3: oribi.CancelInstance
+	(*InstanceProgress)(nil), // 4: oribi.InstanceProgress
+	(*InstanceEnded)(nil),    // 5: oribi.InstanceEnded
+	(*ReleaseStatement)(nil), // 6: oribi.ReleaseStatement
+	(*Claims)(nil),           // 7: oribi.Claims
+	(*Verdicts)(nil),         // 8: oribi.Verdicts
+	(*Verdict)(nil),          // 9: oribi.Verdict
+	(*Reserve)(nil),          // 10: oribi.Reserve
+	(*YieldSlot)(nil),        // 11: oribi.YieldSlot
+	(*Claims_Claim)(nil),     // 12: oribi.Claims.Claim
+	(*Instance)(nil),         // 13: oribi.Instance
+	(*InstanceReport)(nil),   // 14: oribi.InstanceReport
 }
 var file_control_proto_depIdxs = []int32{
-	17, // 0: oribi.StartInstance.instance:type_name -> oribi.Instance
-	18, // 1: oribi.InstanceEnded.report:type_name -> oribi.InstanceReport
+	13, // 0: oribi.StartInstance.instance:type_name -> oribi.Instance
+	14, // 1: oribi.InstanceEnded.report:type_name -> oribi.InstanceReport
 	0,  // 2: oribi.InstanceEnded.cause:type_name -> oribi.InstanceEnded.Cause
-	1,  // 3: oribi.TicketStatus.state:type_name -> oribi.TicketStatus.State
-	16, // 4: oribi.Claims.claims:type_name -> oribi.Claims.Claim
-	13, // 5: oribi.Verdicts.verdicts:type_name -> oribi.Verdict
-	2,  // 6: oribi.Verdict.state:type_name -> oribi.Verdict.State
-	2,  // 7: oribi.Claims.Claim.state:type_name -> oribi.Verdict.State
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	12, // 3: oribi.Claims.claims:type_name -> oribi.Claims.Claim
+	9,  // 4: oribi.Verdicts.verdicts:type_name -> oribi.Verdict
+	1,  // 5: oribi.Verdict.state:type_name -> oribi.Verdict.State
+	1,  // 6: oribi.Claims.Claim.state:type_name -> oribi.Verdict.State
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -1227,8 +982,8 @@ func file_control_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   14,
+			NumEnums:      2,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

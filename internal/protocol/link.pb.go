@@ -89,9 +89,11 @@ type Envelope struct {
 	//	*Envelope_InstanceProgress
 	//	*Envelope_InstanceEnded
 	//	*Envelope_ReleaseStatement
-	//	*Envelope_RequestTicket
-	//	*Envelope_ReleaseTicket
-	//	*Envelope_TicketStatus
+	//	*Envelope_Claims
+	//	*Envelope_Verdicts
+	//	*Envelope_Verdict
+	//	*Envelope_Reserve
+	//	*Envelope_YieldSlot
 	//	*Envelope_Inspect
 	//	*Envelope_Inspection
 	//	*Envelope_Shutdown
@@ -287,28 +289,46 @@ func (x *Envelope) GetReleaseStatement() *ReleaseStatement {
 	return nil
 }
 
-func (x *Envelope) GetRequestTicket() *RequestTicket {
+func (x *Envelope) GetClaims() *Claims {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_RequestTicket); ok {
-			return x.RequestTicket
+		if x, ok := x.Body.(*Envelope_Claims); ok {
+			return x.Claims
 		}
 	}
 	return nil
 }
 
-func (x *Envelope) GetReleaseTicket() *ReleaseTicket {
+func (x *Envelope) GetVerdicts() *Verdicts {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_ReleaseTicket); ok {
-			return x.ReleaseTicket
+		if x, ok := x.Body.(*Envelope_Verdicts); ok {
+			return x.Verdicts
 		}
 	}
 	return nil
 }
 
-func (x *Envelope) GetTicketStatus() *TicketStatus {
+func (x *Envelope) GetVerdict() *Verdict {
 	if x != nil {
-		if x, ok := x.Body.(*Envelope_TicketStatus); ok {
-			return x.TicketStatus
+		if x, ok := x.Body.(*Envelope_Verdict); ok {
+			return x.Verdict
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetReserve() *Reserve {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Reserve); ok {
+			return x.Reserve
+		}
+	}
+	return nil
+}
+
+func (x *Envelope) GetYieldSlot() *YieldSlot {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_YieldSlot); ok {
+			return x.YieldSlot
 		}
 	}
 	return nil
@@ -414,16 +434,24 @@ type Envelope_ReleaseStatement struct {
 	ReleaseStatement *ReleaseStatement `protobuf:"bytes,34,opt,name=release_statement,json=releaseStatement,proto3,oneof"`
 }
 
-type Envelope_RequestTicket struct {
-	RequestTicket *RequestTicket `protobuf:"bytes,40,opt,name=request_ticket,json=requestTicket,proto3,oneof"`
+type Envelope_Claims struct {
+	Claims *Claims `protobuf:"bytes,43,opt,name=claims,proto3,oneof"`
 }
 
-type Envelope_ReleaseTicket struct {
-	ReleaseTicket *ReleaseTicket `protobuf:"bytes,41,opt,name=release_ticket,json=releaseTicket,proto3,oneof"`
+type Envelope_Verdicts struct {
+	Verdicts *Verdicts `protobuf:"bytes,44,opt,name=verdicts,proto3,oneof"`
 }
 
-type Envelope_TicketStatus struct {
-	TicketStatus *TicketStatus `protobuf:"bytes,42,opt,name=ticket_status,json=ticketStatus,proto3,oneof"`
+type Envelope_Verdict struct {
+	Verdict *Verdict `protobuf:"bytes,45,opt,name=verdict,proto3,oneof"`
+}
+
+type Envelope_Reserve struct {
+	Reserve *Reserve `protobuf:"bytes,46,opt,name=reserve,proto3,oneof"`
+}
+
+type Envelope_YieldSlot struct {
+	YieldSlot *YieldSlot `protobuf:"bytes,47,opt,name=yield_slot,json=yieldSlot,proto3,oneof"`
 }
 
 type Envelope_Inspect struct {
@@ -472,11 +500,15 @@ func (*Envelope_InstanceEnded) isEnvelope_Body() {}
 
 func (*Envelope_ReleaseStatement) isEnvelope_Body() {}
 
-func (*Envelope_RequestTicket) isEnvelope_Body() {}
+func (*Envelope_Claims) isEnvelope_Body() {}
 
-func (*Envelope_ReleaseTicket) isEnvelope_Body() {}
+func (*Envelope_Verdicts) isEnvelope_Body() {}
 
-func (*Envelope_TicketStatus) isEnvelope_Body() {}
+func (*Envelope_Verdict) isEnvelope_Body() {}
+
+func (*Envelope_Reserve) isEnvelope_Body() {}
+
+func (*Envelope_YieldSlot) isEnvelope_Body() {}
 
 func (*Envelope_Inspect) isEnvelope_Body() {}
 
@@ -697,7 +729,8 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"link.proto\x12\x05oribi\x1a\fclient.proto\x1a\rcontrol.proto\x1a\rinspect.proto\"#\n" +
 	"\x05Frame\x12\x1a\n" +
-	"\benvelope\x18\x01 \x01(\fR\benvelope\"\xed\t\n" +
+	"\benvelope\x18\x01 \x01(\fR\benvelope\"\x9c\n" +
+	"\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x121\n" +
@@ -717,17 +750,20 @@ const file_link_proto_rawDesc = "" +
 	"\x0fcancel_instance\x18\x1f \x01(\v2\x15.oribi.CancelInstanceH\x00R\x0ecancelInstance\x12F\n" +
 	"\x11instance_progress\x18  \x01(\v2\x17.oribi.InstanceProgressH\x00R\x10instanceProgress\x12=\n" +
 	"\x0einstance_ended\x18! \x01(\v2\x14.oribi.InstanceEndedH\x00R\rinstanceEnded\x12F\n" +
-	"\x11release_statement\x18\" \x01(\v2\x17.oribi.ReleaseStatementH\x00R\x10releaseStatement\x12=\n" +
-	"\x0erequest_ticket\x18( \x01(\v2\x14.oribi.RequestTicketH\x00R\rrequestTicket\x12=\n" +
-	"\x0erelease_ticket\x18) \x01(\v2\x14.oribi.ReleaseTicketH\x00R\rreleaseTicket\x12:\n" +
-	"\rticket_status\x18* \x01(\v2\x13.oribi.TicketStatusH\x00R\fticketStatus\x12*\n" +
+	"\x11release_statement\x18\" \x01(\v2\x17.oribi.ReleaseStatementH\x00R\x10releaseStatement\x12'\n" +
+	"\x06claims\x18+ \x01(\v2\r.oribi.ClaimsH\x00R\x06claims\x12-\n" +
+	"\bverdicts\x18, \x01(\v2\x0f.oribi.VerdictsH\x00R\bverdicts\x12*\n" +
+	"\averdict\x18- \x01(\v2\x0e.oribi.VerdictH\x00R\averdict\x12*\n" +
+	"\areserve\x18. \x01(\v2\x0e.oribi.ReserveH\x00R\areserve\x121\n" +
+	"\n" +
+	"yield_slot\x18/ \x01(\v2\x10.oribi.YieldSlotH\x00R\tyieldSlot\x12*\n" +
 	"\ainspect\x182 \x01(\v2\x0e.oribi.InspectH\x00R\ainspect\x123\n" +
 	"\n" +
 	"inspection\x183 \x01(\v2\x11.oribi.InspectionH\x00R\n" +
 	"inspection\x12-\n" +
 	"\bshutdown\x184 \x01(\v2\x0f.oribi.ShutdownH\x00R\bshutdown\x12@\n" +
 	"\x0fshutdown_status\x185 \x01(\v2\x15.oribi.ShutdownStatusH\x00R\x0eshutdownStatusB\x06\n" +
-	"\x04body\">\n" +
+	"\x04bodyJ\x04\b(\x10+\">\n" +
 	"\tPeerHello\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x17\n" +
 	"\aboot_id\x18\x02 \x01(\tR\x06bootId\"S\n" +
@@ -774,14 +810,16 @@ var file_link_proto_goTypes = []any{
 	(*InstanceProgress)(nil), // 14: oribi.InstanceProgress
 	(*InstanceEnded)(nil),    // 15: oribi.InstanceEnded
 	(*ReleaseStatement)(nil), // 16: oribi.ReleaseStatement
-	(*RequestTicket)(nil),    // 17: oribi.RequestTicket
-	(*ReleaseTicket)(nil),    // 18: oribi.ReleaseTicket
-	(*TicketStatus)(nil),     // 19: oribi.TicketStatus
-	(*Inspect)(nil),          // 20: oribi.Inspect
-	(*Inspection)(nil),       // 21: oribi.Inspection
-	(*Shutdown)(nil),         // 22: oribi.Shutdown
-	(*ShutdownStatus)(nil),   // 23: oribi.ShutdownStatus
-	(*SessionState)(nil),     // 24: oribi.SessionState
+	(*Claims)(nil),           // 17: oribi.Claims
+	(*Verdicts)(nil),         // 18: oribi.Verdicts
+	(*Verdict)(nil),          // 19: oribi.Verdict
+	(*Reserve)(nil),          // 20: oribi.Reserve
+	(*YieldSlot)(nil),        // 21: oribi.YieldSlot
+	(*Inspect)(nil),          // 22: oribi.Inspect
+	(*Inspection)(nil),       // 23: oribi.Inspection
+	(*Shutdown)(nil),         // 24: oribi.Shutdown
+	(*ShutdownStatus)(nil),   // 25: oribi.ShutdownStatus
+	(*SessionState)(nil),     // 26: oribi.SessionState
 }
 var file_link_proto_depIdxs = []int32{
 	2,  // 0: oribi.Envelope.peer_hello:type_name -> oribi.PeerHello
@@ -799,23 +837,25 @@ var file_link_proto_depIdxs = []int32{
 	14, // 12: oribi.Envelope.instance_progress:type_name -> oribi.InstanceProgress
 	15, // 13: oribi.Envelope.instance_ended:type_name -> oribi.InstanceEnded
 	16, // 14: oribi.Envelope.release_statement:type_name -> oribi.ReleaseStatement
-	17, // 15: oribi.Envelope.request_ticket:type_name -> oribi.RequestTicket
-	18, // 16: oribi.Envelope.release_ticket:type_name -> oribi.ReleaseTicket
-	19, // 17: oribi.Envelope.ticket_status:type_name -> oribi.TicketStatus
-	20, // 18: oribi.Envelope.inspect:type_name -> oribi.Inspect
-	21, // 19: oribi.Envelope.inspection:type_name -> oribi.Inspection
-	22, // 20: oribi.Envelope.shutdown:type_name -> oribi.Shutdown
-	23, // 21: oribi.Envelope.shutdown_status:type_name -> oribi.ShutdownStatus
-	24, // 22: oribi.SessionHello.state:type_name -> oribi.SessionState
-	0,  // 23: oribi.Link.Peer:input_type -> oribi.Frame
-	0,  // 24: oribi.Link.Session:input_type -> oribi.Frame
-	0,  // 25: oribi.Link.Peer:output_type -> oribi.Frame
-	0,  // 26: oribi.Link.Session:output_type -> oribi.Frame
-	25, // [25:27] is the sub-list for method output_type
-	23, // [23:25] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	17, // 15: oribi.Envelope.claims:type_name -> oribi.Claims
+	18, // 16: oribi.Envelope.verdicts:type_name -> oribi.Verdicts
+	19, // 17: oribi.Envelope.verdict:type_name -> oribi.Verdict
+	20, // 18: oribi.Envelope.reserve:type_name -> oribi.Reserve
+	21, // 19: oribi.Envelope.yield_slot:type_name -> oribi.YieldSlot
+	22, // 20: oribi.Envelope.inspect:type_name -> oribi.Inspect
+	23, // 21: oribi.Envelope.inspection:type_name -> oribi.Inspection
+	24, // 22: oribi.Envelope.shutdown:type_name -> oribi.Shutdown
+	25, // 23: oribi.Envelope.shutdown_status:type_name -> oribi.ShutdownStatus
+	26, // 24: oribi.SessionHello.state:type_name -> oribi.SessionState
+	0,  // 25: oribi.Link.Peer:input_type -> oribi.Frame
+	0,  // 26: oribi.Link.Session:input_type -> oribi.Frame
+	0,  // 27: oribi.Link.Peer:output_type -> oribi.Frame
+	0,  // 28: oribi.Link.Session:output_type -> oribi.Frame
+	27, // [27:29] is the sub-list for method output_type
+	25, // [25:27] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -842,9 +882,11 @@ func file_link_proto_init() {
 		(*Envelope_InstanceProgress)(nil),
 		(*Envelope_InstanceEnded)(nil),
 		(*Envelope_ReleaseStatement)(nil),
-		(*Envelope_RequestTicket)(nil),
-		(*Envelope_ReleaseTicket)(nil),
-		(*Envelope_TicketStatus)(nil),
+		(*Envelope_Claims)(nil),
+		(*Envelope_Verdicts)(nil),
+		(*Envelope_Verdict)(nil),
+		(*Envelope_Reserve)(nil),
+		(*Envelope_YieldSlot)(nil),
 		(*Envelope_Inspect)(nil),
 		(*Envelope_Inspection)(nil),
 		(*Envelope_Shutdown)(nil),

@@ -1,219 +1,273 @@
-// Package admission decides when a statement may start. A Pool is a state
-// machine: it does no I/O and reads no clock, and its owner passes on the
-// decisions that each call returns. It is not API.
-//
-// Tickets are leases. Those of a dead coordinator lapse, and a pool that
-// starts empty on a new owner is rebuilt by the coordinators' renewals.
+// Package admission decides when a statement may start, and with how much
+// memory. It passes two gates: its Pool, which one node keeps for the whole
+// cluster, and then the Host of each node that it will run on. Both are state
+// machines that do no I/O and read no clock. It is not API.
 package admission
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/oribi-db/oribi/config"
+	"github.com/oribi-db/oribi/internal/protocol"
 )
 
-// Defaults for a Config.
-const (
-	DefaultPool         = "default-pool"
-	DefaultMaxQueued    = 200
-	DefaultQueueTimeout = time.Minute
-	DefaultLease        = 10 * time.Second
-)
+// Limited reports whether a pool has anything to count. If not, its owner need
+// not be asked, nor be alive.
+func Limited(pool config.Pool) bool { return pool.MaxRequests >= 0 || pool.MemLimit > 0 }
 
-// Config holds a pool's limits.
-type Config struct {
-	// Name is DefaultPool if empty.
-	Name string
-	// MaxRunning is unlimited if negative; 0 disables the pool.
-	MaxRunning int
-	// MaxQueued is DefaultMaxQueued if negative; with 0 nothing waits.
-	MaxQueued int
-	// QueueTimeout and Lease have their defaults if 0. A coordinator should
-	// renew a few times within each Lease.
-	QueueTimeout, Lease time.Duration
+// Pool is what a pool's owner knows: a first-in, first-out queue in front of
+// limits on statements and memory. It is not safe for concurrent use.
+//
+// The truth is with the coordinators, whose Claims list all that they have in
+// the pool. Every node could own it, and one admits only while each live node
+// has turned to it. So a new owner knows who runs, and an old one has stopped.
+type Pool struct {
+	limits config.Pool
+	lease  time.Duration
+
+	members   []string
+	claimants map[string]*claimant
+	// awaited has the members that are not claimants, and since when.
+	awaited map[string]time.Time
+	awake   time.Time
+
+	queue   []*ticket // the undecided and the queued, oldest first
+	running int
+	memory  int64
 }
 
-// Outcome is what has become of a statement.
-type Outcome int
-
-// A statement holds a ticket only while it is Queued or Admitted.
-const (
-	Queued Outcome = iota + 1
-	Admitted
-	Rejected
-	TimedOut
-	// Lapsed means that the coordinator stopped renewing the ticket.
-	Lapsed
-)
-
-// Decision is news for the coordinator of one statement.
-type Decision struct {
-	Statement string
-	Outcome   Outcome
-	// Reason says why the statement waits, or is the error that ends it.
-	Reason string
-	// Place is a queued statement's place in the queue, from 1.
-	Place int
-	// Waited is the time that the statement has spent in the queue.
-	Waited time.Duration
-}
-
-// Result words the decision as a profile does.
-func (d Decision) Result() string {
-	switch {
-	case d.Outcome == Queued:
-		return "Queued"
-	case d.Outcome == Admitted && d.Waited > 0:
-		return "Admitted (queued)"
-	case d.Outcome == Admitted:
-		return "Admitted immediately"
-	case d.Outcome == TimedOut:
-		return "Timed out (queued)"
-	case d.Outcome == Lapsed:
-		return "Lapsed"
-	}
-	return "Rejected"
+// claimant is a coordinator that has turned to this owner.
+type claimant struct {
+	term    uint64
+	heard   time.Time
+	tickets map[string]*ticket
 }
 
 type ticket struct {
-	// told is the last decision, which is given again to a repeated request.
-	told             Decision
-	arrived, renewed time.Time
+	id      string
+	memory  int64
+	arrived time.Time
+	state   protocol.Verdict_State
+	reason  string
+	place   int
+	// untold is set while the coordinator has news coming.
+	untold bool
 }
 
-// Pool is a running limit with a first-in, first-out queue. It is not safe for concurrent use.
-type Pool struct {
-	config  Config
-	tickets map[string]*ticket
-	queue   []*ticket
+// Answers are the verdicts to send, by coordinator.
+type Answers map[string]*protocol.Verdicts
+
+// NewPool returns a pool that has heard from nobody. The claims of a
+// coordinator lapse when it has been silent for the lease.
+func NewPool(limits config.Pool, lease time.Duration) *Pool {
+	return &Pool{limits: limits, lease: lease, claimants: map[string]*claimant{}, awaited: map[string]time.Time{}}
 }
 
-// NewPool returns an empty pool.
-func NewPool(config Config) *Pool {
-	config.Name = cmp.Or(config.Name, DefaultPool)
-	config.QueueTimeout = cmp.Or(config.QueueTimeout, DefaultQueueTimeout)
-	config.Lease = cmp.Or(config.Lease, DefaultLease)
-	if config.MaxQueued < 0 {
-		config.MaxQueued = DefaultMaxQueued
-	}
-	return &Pool{config: config, tickets: map[string]*ticket{}}
-}
+// Load returns the statements that run and wait, and the memory of those that run.
+func (p *Pool) Load() (running, queued int, memory int64) { return p.running, len(p.queue), p.memory }
 
-// Running returns the number of admitted statements.
-func (p *Pool) Running() int { return len(p.tickets) - len(p.queue) }
+// Knows reports whether a coordinator has turned to this owner.
+func (p *Pool) Knows(coordinator string) bool { return p.claimants[coordinator] != nil }
 
-// Queued returns the number of waiting statements.
-func (p *Pool) Queued() int { return len(p.queue) }
-
-// Request asks for a statement to be admitted, and returns its decision. A
-// request that is repeated renews the ticket and is told how it stands, so a
-// waiting coordinator repeats it until the answer is final.
-func (p *Pool) Request(statement string, now time.Time) []Decision {
-	if t, ok := p.tickets[statement]; ok {
-		t.renewed = now
-		if t.told.Outcome == Queued {
-			t.told.Waited = now.Sub(t.arrived)
-		}
-		return []Decision{t.told}
-	}
-	d := Decision{Statement: statement, Outcome: Admitted}
-	switch {
-	case p.config.MaxRunning == 0:
-		return p.reject(statement, "disabled by requests limit set to 0")
-	case p.hasRoom():
-	case len(p.queue) >= p.config.MaxQueued:
-		return p.reject(statement, fmt.Sprintf("queue full, limit=%d, num_queued=%d.", p.config.MaxQueued, len(p.queue)))
+// Hear takes a coordinator's claims. members names the live coordinators.
+func (p *Pool) Hear(m *protocol.Claims, members []string, now time.Time) Answers {
+	p.expire(members, now)
+	name := m.GetCoordinator()
+	switch known := p.claimants[name]; {
+	case known != nil && m.GetTerm() < known.term:
+	case m.GetWithdrawn():
+		p.forget(name)
 	default:
-		d.Outcome, d.Place, d.Reason = Queued, len(p.queue)+1, p.reason(len(p.queue))
-	}
-	t := &ticket{told: d, arrived: now, renewed: now}
-	p.tickets[statement] = t
-	if d.Outcome == Queued {
-		p.queue = append(p.queue, t)
-	}
-	return []Decision{d}
-}
-
-// Renew extends the lease of a statement that is running. One that the pool
-// does not know is counted from now on, even beyond the limit: an earlier
-// owner admitted it, or its lease lapsed while it ran.
-func (p *Pool) Renew(statement string, now time.Time) []Decision {
-	if t, ok := p.tickets[statement]; ok && t.told.Outcome == Admitted {
-		t.renewed = now
-		return nil
-	}
-	p.remove(statement)
-	p.tickets[statement] = &ticket{told: Decision{Statement: statement, Outcome: Admitted}, arrived: now, renewed: now}
-	return p.advance(nil, now)
-}
-
-// Release gives up a statement's ticket, if it has one, whether it runs or waits.
-func (p *Pool) Release(statement string, now time.Time) []Decision {
-	p.remove(statement)
-	return p.advance(nil, now)
-}
-
-// Tick ends the leases and the waits that have run out.
-func (p *Pool) Tick(now time.Time) []Decision {
-	var out []Decision
-	for _, statement := range slices.Sorted(maps.Keys(p.tickets)) {
-		t := p.tickets[statement]
-		d := Decision{Statement: statement, Waited: t.told.Waited}
-		switch {
-		case now.Sub(t.renewed) >= p.config.Lease:
-			d.Outcome = Lapsed
-			d.Reason = fmt.Sprintf("The ticket in pool %s was not renewed for %s", p.config.Name, p.config.Lease)
-		case t.told.Outcome == Queued && now.Sub(t.arrived) >= p.config.QueueTimeout:
-			d.Outcome, d.Waited = TimedOut, now.Sub(t.arrived)
-			d.Reason = fmt.Sprintf("Admission for query exceeded timeout %dms in pool %s. Queued reason: %s",
-				p.config.QueueTimeout.Milliseconds(), p.config.Name, t.told.Reason)
-		default:
-			continue
+		if known == nil || m.GetTerm() > known.term { // it will not heed earlier verdicts
+			p.forget(name)
+			p.claimants[name] = &claimant{term: m.GetTerm()}
 		}
-		p.remove(statement)
-		out = append(out, d)
+		p.update(p.claimants[name], m.GetClaims(), now)
 	}
-	return p.advance(out, now)
+	p.decide(now, false)
+	return p.answers()
 }
 
-func (p *Pool) hasRoom() bool { return p.config.MaxRunning < 0 || p.Running() < p.config.MaxRunning }
-
-func (p *Pool) reject(statement, reason string) []Decision {
-	reason = fmt.Sprintf("Rejected query from pool %s: %s", p.config.Name, reason)
-	return []Decision{{Statement: statement, Outcome: Rejected, Reason: reason}}
+// Tick ends the leases that have run out, and tells those who wait of their places.
+func (p *Pool) Tick(members []string, now time.Time) Answers {
+	p.expire(members, now)
+	p.decide(now, true)
+	return p.answers()
 }
 
-// reason says why a statement waits when it has that many ahead of it.
-func (p *Pool) reason(ahead int) string {
-	if ahead > 0 {
-		return fmt.Sprintf("queue is not empty (size %d); queued queries are executed first.", ahead)
+func (p *Pool) expire(members []string, now time.Time) {
+	// An owner that was itself stopped cannot tell who else has been silent.
+	stopped := now.Sub(p.awake) > p.lease/2
+	for name, c := range p.claimants {
+		switch {
+		case stopped, slices.Contains(p.members, name) && !slices.Contains(members, name):
+			p.forget(name)
+		case now.Sub(c.heard) >= p.lease:
+			p.forget(name)
+			p.awaited[name] = c.heard
+		}
 	}
-	return fmt.Sprintf("number of running queries %d is at or over limit %d", p.Running(), p.config.MaxRunning)
+	if len(p.claimants) == 0 {
+		clear(p.awaited)
+	}
+	p.members, p.awake = members, now
 }
 
-func (p *Pool) remove(statement string) {
-	if t, ok := p.tickets[statement]; ok {
-		delete(p.tickets, statement)
+func (p *Pool) forget(name string) {
+	if c := p.claimants[name]; c != nil {
+		for _, t := range c.tickets {
+			p.remove(t)
+		}
+		delete(p.claimants, name)
+	}
+}
+
+func (p *Pool) update(c *claimant, claims []*protocol.Claims_Claim, now time.Time) {
+	ended := c.tickets
+	c.heard, c.tickets = now, make(map[string]*ticket, len(claims))
+	for _, claim := range claims {
+		t := ended[claim.GetStatementId()]
+		delete(ended, claim.GetStatementId())
+		if t == nil {
+			t = &ticket{
+				id: claim.GetStatementId(), memory: claim.GetMemory(), state: claim.GetState(),
+				arrived: now.Add(-time.Duration(claim.GetWaitedMicros()) * time.Microsecond),
+			}
+			p.add(t)
+		} else if claim.GetState() == protocol.Verdict_ADMITTED && t.state != claim.GetState() {
+			p.remove(t) // it was admitted just before its lease lapsed
+			t.state = claim.GetState()
+			p.add(t)
+		}
+		t.untold = t.untold || t.state != claim.GetState()
+		c.tickets[t.id] = t
+	}
+	for _, t := range ended {
+		p.remove(t)
+	}
+}
+
+// add counts a ticket that an earlier owner has admitted, even beyond the limits.
+func (p *Pool) add(t *ticket) {
+	if t.state == protocol.Verdict_ADMITTED {
+		p.running, p.memory = p.running+1, p.memory+t.memory
+		return
+	}
+	place := len(p.queue)
+	for place > 0 && p.queue[place-1].arrived.After(t.arrived) {
+		place--
+	}
+	p.queue = slices.Insert(p.queue, place, t)
+}
+
+func (p *Pool) remove(t *ticket) {
+	if t.state == protocol.Verdict_ADMITTED {
+		p.running, p.memory = p.running-1, p.memory-t.memory
+	} else {
 		p.queue = slices.DeleteFunc(p.queue, func(queued *ticket) bool { return queued == t })
 	}
 }
 
-// advance admits from the head of the queue, and tells those left of their
-// new places. Afterwards there is a queue only if there is no room.
-func (p *Pool) advance(out []Decision, now time.Time) []Decision {
-	for len(p.queue) > 0 && p.hasRoom() {
-		t := p.queue[0]
-		p.queue = slices.Delete(p.queue, 0, 1)
-		t.told = Decision{Statement: t.told.Statement, Outcome: Admitted, Waited: now.Sub(t.arrived)}
-		out = append(out, t.told)
-	}
-	for ahead, t := range p.queue {
-		if t.told.Place != ahead+1 {
-			t.told.Place, t.told.Reason, t.told.Waited = ahead+1, p.reason(ahead), now.Sub(t.arrived)
-			out = append(out, t.told)
+// unheard returns a member that may be running statements unknown here, or "".
+func (p *Pool) unheard(now time.Time) (name string) {
+	maps.DeleteFunc(p.awaited, func(name string, _ time.Time) bool {
+		return p.claimants[name] != nil || !slices.Contains(p.members, name)
+	})
+	for _, member := range p.members {
+		if p.claimants[member] != nil {
+			continue
+		}
+		if p.awaited[member].IsZero() {
+			p.awaited[member] = now
+		}
+		if now.Sub(p.awaited[member]) < p.lease {
+			name = member
 		}
 	}
-	return out
+	return name
+}
+
+// decide goes through the queue. Places change with every admission, so those
+// who have been given one hear again only if retell is set.
+func (p *Pool) decide(now time.Time, retell bool) {
+	if name := p.unheard(now); name != "" {
+		for i := 0; retell && i < len(p.queue); i++ {
+			p.queue[i].tell(p.queue[i].state, fmt.Sprintf("Waiting to hear what coordinator %s is running in pool %s.", name, p.limits.Name), i+1)
+		}
+		return
+	}
+	queued := 0
+	for _, t := range p.queue {
+		if t.state == protocol.Verdict_QUEUED {
+			queued++
+		}
+	}
+	all := p.queue
+	p.queue = all[:0]
+	for _, t := range all {
+		ahead := len(p.queue)
+		if t.state == protocol.Verdict_QUEUED && ahead > 0 && !retell {
+			p.queue = append(p.queue, t)
+			continue
+		}
+		switch reason := p.obstacle(t, ahead); {
+		case reason == "":
+			if t.state == protocol.Verdict_QUEUED {
+				queued--
+			}
+			t.tell(protocol.Verdict_ADMITTED, "", 0)
+			p.add(t)
+		case t.state == protocol.Verdict_UNDECIDED && queued >= p.limits.MaxQueued:
+			t.tell(protocol.Verdict_REJECTED, fmt.Sprintf("queue full, limit=%d, num_queued=%d.", p.limits.MaxQueued, queued), 0)
+		default:
+			if t.state == protocol.Verdict_UNDECIDED {
+				queued++
+			}
+			t.tell(protocol.Verdict_QUEUED, reason, ahead+1)
+			p.queue = append(p.queue, t)
+		}
+	}
+}
+
+// obstacle says why a statement with that many ahead of it must wait, if it must.
+func (p *Pool) obstacle(t *ticket, ahead int) string {
+	switch limits := p.limits; {
+	case ahead > 0:
+		return behind(ahead)
+	case limits.MaxRequests >= 0 && p.running >= limits.MaxRequests:
+		return fmt.Sprintf("number of running queries %d is at or over limit %d", p.running, limits.MaxRequests)
+	case limits.MemLimit > 0 && p.memory+t.memory > int64(limits.MemLimit):
+		return fmt.Sprintf("Not enough aggregate memory available in pool %s with max mem resources %s. Needed %s but only %s was available.",
+			limits.Name, size(int64(limits.MemLimit)), size(t.memory), size(int64(limits.MemLimit)-p.memory))
+	}
+	return ""
+}
+
+func behind(ahead int) string {
+	return fmt.Sprintf("queue is not empty (size %d); queued queries are executed first.", ahead)
+}
+
+func (t *ticket) tell(state protocol.Verdict_State, reason string, place int) {
+	if state != t.state || reason != t.reason || place != t.place {
+		t.state, t.reason, t.place, t.untold = state, reason, place, true
+	}
+}
+
+func (p *Pool) answers() Answers {
+	answers := Answers{}
+	for name, c := range p.claimants {
+		for _, t := range c.tickets {
+			if !t.untold {
+				continue
+			}
+			if t.untold = false; answers[name] == nil {
+				answers[name] = &protocol.Verdicts{Pool: p.limits.Name, Term: c.term}
+			}
+			answers[name].Verdicts = append(answers[name].Verdicts, &protocol.Verdict{StatementId: t.id, State: t.state, Reason: t.reason, Place: int32(t.place)})
+		}
+	}
+	return answers
 }

@@ -2,126 +2,251 @@ package admission
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/oribi-db/oribi/config"
+	"github.com/oribi-db/oribi/internal/protocol"
 )
 
-func at(second int) time.Time { return time.Unix(int64(second), 0) }
+const lease = 10 * time.Second
 
-func expect(t *testing.T, decisions []Decision, want ...string) {
+func at(second int) time.Time { return time.Unix(1000+int64(second), 0) }
+
+func limits(running, queued int, memory config.Bytes) config.Pool {
+	return config.Pool{Name: "p", MaxRequests: running, MaxQueued: queued, MemLimit: memory}
+}
+
+func expect(t *testing.T, verdicts []*protocol.Verdict, want ...string) {
 	t.Helper()
 	var got []string
-	for _, d := range decisions {
-		text := d.Statement + ": " + d.Result()
-		if d.Place > 0 {
-			text += fmt.Sprintf(" at %d", d.Place)
+	for _, v := range verdicts {
+		text := fmt.Sprint(v.GetStatementId(), " ", v.GetState())
+		if v.GetMemory() > 0 {
+			text += fmt.Sprintf(" with %d", v.GetMemory())
 		}
-		if d.Reason != "" {
-			text += "; " + d.Reason
+		if v.GetPlace() > 0 {
+			text += fmt.Sprintf(" at %d", v.GetPlace())
+		}
+		if v.GetReason() != "" {
+			text += ": " + v.GetReason()
 		}
 		got = append(got, text)
 	}
+	slices.Sort(got)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }
 
+// coordinator is the other end of the protocol.
+type coordinator struct {
+	name   string
+	term   uint64
+	claims []*protocol.Claims_Claim
+}
+
+func (c *coordinator) add(id string, memory int64) *coordinator {
+	c.claims = append(c.claims, &protocol.Claims_Claim{StatementId: id, Memory: memory})
+	return c
+}
+
+func (c *coordinator) drop(id string) *coordinator {
+	c.claims = slices.DeleteFunc(c.claims, func(claim *protocol.Claims_Claim) bool { return claim.GetStatementId() == id })
+	return c
+}
+
+func (c *coordinator) report() *protocol.Claims {
+	m := &protocol.Claims{Coordinator: c.name, Term: c.term}
+	for _, claim := range c.claims {
+		m.Claims = append(m.Claims, &protocol.Claims_Claim{StatementId: claim.StatementId, State: claim.State, Memory: claim.Memory})
+	}
+	return m
+}
+
+func (c *coordinator) hear(m *protocol.Verdicts) {
+	for _, v := range m.GetVerdicts() {
+		i := slices.IndexFunc(c.claims, func(claim *protocol.Claims_Claim) bool { return claim.GetStatementId() == v.GetStatementId() })
+		switch {
+		case m.GetTerm() != c.term || i < 0 || c.claims[i].State == protocol.Verdict_ADMITTED:
+		case v.GetState() == protocol.Verdict_REJECTED:
+			c.drop(v.GetStatementId())
+		default:
+			c.claims[i].State = v.GetState()
+		}
+	}
+}
+
+// owner is a pool whose messages arrive at once.
+type owner struct {
+	*Pool
+	live []*coordinator
+}
+
+func (o *owner) names() (names []string) {
+	for _, c := range o.live {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func (o *owner) deliver(answers Answers) (all []*protocol.Verdict) {
+	for _, c := range o.live {
+		c.hear(answers[c.name])
+		all = append(all, answers[c.name].GetVerdicts()...)
+	}
+	return all
+}
+
+func (o *owner) hear(c *coordinator, second int) []*protocol.Verdict {
+	return o.deliver(o.Hear(c.report(), o.names(), at(second)))
+}
+
+func (o *owner) tick(second int) []*protocol.Verdict { return o.deliver(o.Tick(o.names(), at(second))) }
+
 const overLimit = "number of running queries 1 is at or over limit 1"
 
 func TestTheQueueIsFirstInFirstOut(t *testing.T) {
-	p := NewPool(Config{MaxRunning: 1, MaxQueued: 2})
-	expect(t, p.Request("a", at(0)), "a: Admitted immediately")
-	expect(t, p.Request("b", at(0)), "b: Queued at 1; "+overLimit)
-	expect(t, p.Request("c", at(0)), "c: Queued at 2; queue is not empty (size 1); queued queries are executed first.")
-	expect(t, p.Request("d", at(0)), "d: Rejected; Rejected query from pool default-pool: queue full, limit=2, num_queued=2.")
-	expect(t, p.Request("b", at(1)), "b: Queued at 1; "+overLimit)
-	expect(t, p.Release("a", at(2)), "b: Admitted (queued)", "c: Queued at 1; "+overLimit)
-	expect(t, p.Release("a", at(2)))
-	expect(t, p.Release("c", at(3)))
-	expect(t, p.Release("b", at(3)))
-	if p.Running() != 0 || p.Queued() != 0 {
-		t.Errorf("%d running and %d queued are left", p.Running(), p.Queued())
+	x, y := &coordinator{name: "x"}, &coordinator{name: "y"}
+	o := owner{NewPool(limits(1, 2, 0), lease), []*coordinator{x, y}}
+	o.hear(y, 0)
+	expect(t, o.hear(x.add("a", 0), 0), "a ADMITTED")
+	expect(t, o.hear(y.add("b", 0), 0), "b QUEUED at 1: "+overLimit)
+	expect(t, o.hear(x.add("c", 0), 1), "c QUEUED at 2: queue is not empty (size 1); queued queries are executed first.")
+	expect(t, o.hear(y.add("d", 0), 1), "d REJECTED: queue full, limit=2, num_queued=2.")
+	expect(t, o.hear(x.drop("a"), 2), "b ADMITTED", "c QUEUED at 1: "+overLimit)
+	expect(t, o.hear(x.drop("c"), 3))
+	expect(t, o.hear(y.drop("b"), 3))
+	if running, queued, _ := o.Load(); running != 0 || queued != 0 {
+		t.Errorf("%d running and %d queued are left", running, queued)
 	}
 }
 
-func TestLimitsOfZeroAndNone(t *testing.T) {
-	expect(t, NewPool(Config{Name: "p"}).Request("a", at(0)), "a: Rejected; Rejected query from pool p: disabled by requests limit set to 0")
-	p := NewPool(Config{MaxRunning: -1})
-	for _, statement := range []string{"a", "b", "c"} {
-		expect(t, p.Request(statement, at(0)), statement+": Admitted immediately")
-	}
+func TestASmallStatementDoesNotOvertakeInAPool(t *testing.T) {
+	x := &coordinator{name: "x"}
+	o := owner{NewPool(limits(-1, 9, 1000), lease), []*coordinator{x}}
+	expect(t, o.hear(x.add("a", 600).add("b", 500).add("c", 1), 0), "a ADMITTED",
+		"b QUEUED at 1: Not enough aggregate memory available in pool p with max mem resources 1000 B. Needed 500 B but only 400 B was available.",
+		"c QUEUED at 2: queue is not empty (size 1); queued queries are executed first.")
+	expect(t, o.hear(x.drop("a"), 0), "b ADMITTED", "c ADMITTED")
 }
 
-func TestAWaitTimesOut(t *testing.T) {
-	p := NewPool(Config{MaxRunning: 1, MaxQueued: -1, QueueTimeout: 5 * time.Second})
-	p.Request("a", at(0))
-	p.Request("b", at(0))
-	p.Request("b", at(3))
-	expect(t, p.Tick(at(4)))
-	expect(t, p.Tick(at(5)), "b: Timed out (queued); Admission for query exceeded timeout 5000ms in pool default-pool. Queued reason: "+overLimit)
+func TestANewOwnerFirstHearsFromEveryCoordinator(t *testing.T) {
+	x, y := &coordinator{name: "x"}, (&coordinator{name: "y"}).add("old", 0)
+	y.claims[0].State = protocol.Verdict_ADMITTED
+	o := owner{NewPool(limits(1, 9, 0), lease), []*coordinator{x, y}}
+	expect(t, o.hear(x.add("new", 0), 0))
+	expect(t, o.tick(1), "new UNDECIDED at 1: Waiting to hear what coordinator y is running in pool p.")
+	expect(t, o.hear(y, 2), "new QUEUED at 1: "+overLimit)
 }
 
-func TestADeadCoordinatorsTicketsLapse(t *testing.T) {
-	p := NewPool(Config{MaxRunning: 1, MaxQueued: -1})
-	p.Request("a", at(0))
-	p.Request("b", at(0))
-	p.Request("c", at(0))
-	p.Request("c", at(9))
-	const lapsed = ": Lapsed; The ticket in pool default-pool was not renewed for 10s"
-	expect(t, p.Tick(at(10)), "a"+lapsed, "b"+lapsed, "c: Admitted (queued)")
-	expect(t, p.Renew("c", at(18)))
-	expect(t, p.Tick(at(27)))
+func TestTicketsOfTheDeadAndTheSilentLapse(t *testing.T) {
+	x, y, z := &coordinator{name: "x"}, &coordinator{name: "y"}, &coordinator{name: "z"}
+	o := owner{NewPool(limits(1, 9, 0), lease), []*coordinator{x, y, z}}
+	o.hear(x.add("a", 0), 0)
+	o.hear(y.add("b", 0), 1)
+	o.hear(z.add("c", 0), 2)
+	o.live = o.live[1:]
+	expect(t, o.tick(3), "b ADMITTED", "c QUEUED at 1: "+overLimit)
+	expect(t, o.hear(z, 7))
+	expect(t, o.tick(10))
+	expect(t, o.tick(11), "c ADMITTED")
 }
 
-func TestANewOwnerCountsWhatIsRunning(t *testing.T) {
-	p := NewPool(Config{MaxRunning: 1, MaxQueued: -1})
-	p.Renew("a", at(0))
-	p.Renew("b", at(0))
-	expect(t, p.Request("c", at(0)), "c: Queued at 1; number of running queries 2 is at or over limit 1")
-	expect(t, p.Release("a", at(1)))
-	expect(t, p.Release("b", at(1)), "c: Admitted (queued)")
+func TestAnOwnerThatWasPausedLapsesNobody(t *testing.T) {
+	x, y := &coordinator{name: "x"}, &coordinator{name: "y"}
+	o := owner{NewPool(limits(1, 9, 0), lease), []*coordinator{x, y}}
+	o.hear(x.add("a", 0), 0)
+	o.hear(y.add("b", 0), 1)
+	expect(t, o.hear(y, 60))
+	expect(t, o.hear(x, 60), "b QUEUED at 1: "+overLimit)
 }
 
-// The model knows only what the decisions have told it.
-func TestDecisionsKeepToTheLimits(t *testing.T) {
-	random := rand.New(rand.NewPCG(7, 7))
-	p := NewPool(Config{MaxRunning: 3, MaxQueued: 5, QueueTimeout: 20 * time.Second, Lease: 15 * time.Second})
-	running, places, second := map[string]bool{}, map[string]int{}, 0
-	for step := range 20_000 {
-		statement := fmt.Sprint(random.IntN(12))
-		var decisions []Decision
-		switch random.IntN(5) {
-		case 0:
-			delete(running, statement)
-			delete(places, statement)
-			decisions = p.Release(statement, at(second))
-		case 1:
-			second += random.IntN(6)
-			decisions = p.Tick(at(second))
-		default:
-			decisions = p.Request(statement, at(second))
+// Messages are delayed at random, and the coordinators turn to each new owner one by one.
+func TestLimitsHoldWhileOwnersChange(t *testing.T) {
+	for seed := range uint64(30) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		names := []string{"x", "y", "z"}
+		var all []*coordinator
+		for _, name := range names {
+			all = append(all, &coordinator{name: name})
 		}
-		for _, d := range decisions {
-			delete(running, d.Statement)
-			delete(places, d.Statement)
-			switch d.Outcome {
-			case Admitted:
-				running[d.Statement] = true
-			case Queued:
-				places[d.Statement] = d.Place
+		pools, follows := []*Pool{NewPool(limits(3, 5, 100), lease)}, make([]int, len(all))
+		type route struct {
+			coordinator, pool int
+			back              bool
+		}
+		wires := map[route][]func(){}
+		claim := func(i int, m *protocol.Claims) {
+			p := follows[i]
+			wires[route{i, p, false}] = append(wires[route{i, p, false}], func() {
+				for name, verdicts := range pools[p].Hear(m, names, at(0)) {
+					to := slices.Index(names, name)
+					wires[route{to, p, true}] = append(wires[route{to, p, true}], func() { all[to].hear(verdicts) })
+				}
+			})
+		}
+		turn := func(i int) {
+			if follows[i] < len(pools)-1 {
+				claim(i, &protocol.Claims{Coordinator: names[i], Term: all[i].term, Withdrawn: true})
+				follows[i], all[i].term = len(pools)-1, all[i].term+1
+			}
+			claim(i, all[i].report())
+		}
+		deliver := func() bool {
+			routes := slices.SortedFunc(maps.Keys(wires), func(a, b route) int { return slices.Compare([]byte(fmt.Sprint(a)), []byte(fmt.Sprint(b))) })
+			if len(routes) == 0 {
+				return false
+			}
+			r := routes[random.IntN(len(routes))]
+			next := wires[r][0]
+			if wires[r] = wires[r][1:]; len(wires[r]) == 0 {
+				delete(wires, r)
+			}
+			next()
+			return true
+		}
+		count := func() (running, waiting int, memory int64) {
+			for _, c := range all {
+				for _, claim := range c.claims {
+					if waiting++; claim.State == protocol.Verdict_ADMITTED {
+						running, waiting, memory = running+1, waiting-1, memory+claim.Memory
+					}
+				}
+			}
+			return running, waiting, memory
+		}
+		for step := range 600 {
+			i := random.IntN(len(all))
+			switch c, n := all[i], random.IntN(100); {
+			case n == 0:
+				pools = append(pools, NewPool(limits(3, 5, 100), lease))
+			case n < 10:
+				turn(i)
+			case n < 22:
+				claim(i, c.add(fmt.Sprint(step), 1+random.Int64N(60)).report())
+			case n < 32 && len(c.claims) > 0:
+				claim(i, c.drop(c.claims[random.IntN(len(c.claims))].StatementId).report())
+			default:
+				deliver()
+			}
+			if running, _, memory := count(); running > 3 || memory > 100 {
+				t.Fatalf("seed %d, step %d: %d statements run, with %d bytes", seed, step, running, memory)
 			}
 		}
-		taken := make([]bool, len(places))
-		for _, place := range places {
-			taken[min(place, len(taken))-1] = true
+		for i := range all {
+			turn(i)
 		}
-		if len(running) != p.Running() || len(running) > 3 || len(places) != p.Queued() || len(places) > 5 ||
-			len(places) > 0 && len(running) < 3 || slices.Contains(taken, false) {
-			t.Fatalf("step %d: running %v, queued %v; the pool counts %d and %d", step, running, places, p.Running(), p.Queued())
+		for deliver() {
+		}
+		running, waiting, memory := count()
+		if r, q, m := pools[len(pools)-1].Load(); r != running || q != waiting || m != memory || waiting > 0 && running == 0 {
+			t.Errorf("seed %d: %d run and %d wait with %d bytes; the owner counts %d, %d and %d", seed, running, waiting, memory, r, q, m)
 		}
 	}
 }

@@ -1,0 +1,121 @@
+package fragments
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/oribi-db/oribi/fragments/kernel"
+	"github.com/oribi-db/oribi/internal/batch"
+)
+
+// tendPeriod is how long a kernel may spill before that is charged, and waits to hear of more memory.
+const tendPeriod = 50 * time.Millisecond
+
+// KernelShare returns the part of a grant that is the kernel's. The rest is for Go's buffers.
+func KernelShare(grant int64) int64 { return grant / 5 * 3 }
+
+// allowance is what one statement may use on this node.
+type allowance struct {
+	budget *batch.Budget
+	// kernel is in bytes, and 0 for no limit.
+	kernel atomic.Int64
+	// halved is set once the statement needs two kernels here.
+	halved atomic.Bool
+
+	mu sync.Mutex
+	// spilled is what the budget is charged for the kernels' scratch files.
+	spilled int64
+}
+
+func (a *allowance) kernelMemory() int64 {
+	if a.halved.Load() {
+		return a.kernel.Load() / 2
+	}
+	return a.kernel.Load()
+}
+
+func (a *allowance) chargeSpill(spilled int64) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	err := a.budget.ChargeScratch(spilled - a.spilled)
+	if err == nil {
+		a.spilled = spilled
+	}
+	return err
+}
+
+// Grant sets the bytes that a statement may use until Release. Scratch is 0
+// for the node's limit. A later call can raise the memory, also for instances
+// that are running.
+func (e *Executor) Grant(statementID string, memory, scratch int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := e.allowances[statementID]
+	if a == nil {
+		a = &allowance{budget: e.config.Budget.Share(statementID, scratch)}
+		e.allowances[statementID] = a
+	}
+	a.kernel.Store(max(KernelShare(memory), 2)) // neither it nor its half may be 0
+	a.budget.SetLimit(memory - KernelShare(memory))
+}
+
+// allowanceOf returns a statement's grant or, without one, the limits of the Config.
+func (e *Executor) allowanceOf(statementID string) *allowance {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := e.allowances[statementID]
+	if a == nil {
+		a = &allowance{budget: e.config.Budget}
+		a.kernel.Store(e.config.MemLimit)
+		e.allowances[statementID] = a
+	}
+	return a
+}
+
+// Short reports whether a statement that has a grant is spilling, or is about to.
+func (e *Executor) Short(statementID string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	a := e.allowances[statementID]
+	return a != nil && (a.budget.ScratchUsed() > 0 || a.budget.Used() > a.budget.Limit()/2)
+}
+
+// tending returns a context that ends if the statement's kernels spill beyond
+// a quota. The kernel does not report what it spills, so its files are measured.
+func (a *attempt) tending(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	done := make(chan struct{})
+	timer := time.AfterFunc(tendPeriod, func() {
+		defer close(done)
+		ticker := time.NewTicker(tendPeriod)
+		defer ticker.Stop()
+		for ctx.Err() == nil {
+			if err := a.tend(); err != nil {
+				cancel(err)
+			}
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+			}
+		}
+	})
+	return ctx, func() {
+		if cancel(nil); !timer.Stop() {
+			<-done
+			_ = a.tend() // it gives back; an excess is for the instances that still run
+		}
+	}
+}
+
+func (a *attempt) tend() error {
+	var spilled int64
+	for _, name := range []string{a.instance.GetStatementId(), a.instance.GetStatementId() + rootKernel} {
+		a.visitKernel(name, func(instance *kernel.Instance) {
+			spilled += instance.Spilled()
+			_ = instance.Resize(a.kernelMemory()) // it keeps the limit that it has
+		})
+	}
+	return a.chargeSpill(spilled)
+}

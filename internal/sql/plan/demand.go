@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/oribi-db/oribi/internal/sql/algebra"
+	"github.com/oribi-db/oribi/internal/sql/plan/estimate"
+)
+
+// fileExpansion is how much larger than in their files rows are taken to be, at least.
+const fileExpansion = 2
+
+// Footprint is what a statement's need of memory follows from, over all its
+// nodes. It errs on the large side, since too little costs more than too much.
+type Footprint struct {
+	// Scanned is the bytes of the columns that are read, once they are in memory.
+	Scanned float64
+	// Held is the bytes that operators and table sinks may have to keep.
+	Held float64
+	// Rows is the most that any operator yields.
+	Rows float64
+	// Operators counts those that keep rows, and Columns is the most that any has.
+	Operators, Columns int
+	// Alone is set if the statement runs on its coordinator, whatever executors there are.
+	Alone bool
+}
+
+// Footprint estimates the statement's size.
+func (p *Plan) Footprint() Footprint {
+	f := Footprint{Alone: p.env.Options.NumNodes == 1 || p.isSmall()}
+	estimator := estimate.New(p.root)
+	keep := func(n algebra.Node) {
+		f.Operators++
+		f.Held += estimator.Bytes(n, n.Output())
+	}
+	for n := range algebra.Nodes(p.root) {
+		f.Rows, f.Columns = max(f.Rows, estimator.Rows(n)), max(f.Columns, len(n.Output()))
+		switch n := n.(type) {
+		case *algebra.Scan:
+			stored := float64(sizeOf(n.Partitions).bytes) * min(1, float64(len(n.Columns))/float64(max(len(n.Table.Columns), 1)))
+			f.Scanned += max(estimator.Bytes(n, n.Columns), fileExpansion*stored)
+		case *algebra.Join:
+			keep(n.Right)
+		case *algebra.Window:
+			keep(n.Input)
+		case *algebra.Sort:
+			if len(n.Keys) > 0 {
+				keep(n)
+			}
+		case *algebra.Aggregate:
+			if slices.ContainsFunc(n.Calls, keepsValues) {
+				keep(n.Input)
+			} else if len(n.Keys) > 0 {
+				keep(n)
+			}
+		}
+	}
+	if p.insert != nil {
+		keep(p.root)
+	}
+	if f.Operators > 0 {
+		// Estimates of filters and groups can be far too low. The input bounds most of them.
+		f.Held = max(f.Held, f.Scanned)
+	}
+	return f
+}
+
+// keepsValues reports whether an aggregate's state grows with its input.
+func keepsValues(call algebra.AggregateCall) bool {
+	return call.Distinct || call.Function == "group_concat" || call.Function == "appx_median"
+}
