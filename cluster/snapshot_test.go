@@ -42,6 +42,22 @@ func TestGroupsAndHosts(t *testing.T) {
 	}
 }
 
+func TestPoolsChooseHealthyGroupsByName(t *testing.T) {
+	s := NewSnapshot(
+		Member{Name: "plain"},
+		Member{Name: "a", Group: "etl-2"},
+		Member{Name: "b", Group: "etl-1", GroupSize: 2},
+		Member{Name: "c", Group: "etl-1", GroupSize: 2},
+		Member{Name: "d", Group: "bi-1", GroupSize: 2, Joined: epoch},
+		Member{Name: "disagrees", Group: "bi-1", GroupSize: 1, Joined: epoch.Add(1)},
+	)
+	for pool, want := range map[string]string{"etl": "[etl-1 etl-2]", "bi": "[]", "et": "[default]"} {
+		if got := fmt.Sprint(s.HealthyGroupsOf(pool)); got != want {
+			t.Errorf("pool %s has %s, want %s", pool, got, want)
+		}
+	}
+}
+
 func TestAnOwnerChangesOnlyWhenItGoes(t *testing.T) {
 	before := NewSnapshot(Member{Name: "a"}, Member{Name: "b"}, Member{Name: "c"})
 	after := NewSnapshot(Member{Name: "a", Address: "elsewhere:1"}, Member{Name: "b"}, Member{Name: "c", Draining: true})

@@ -25,6 +25,26 @@ func TestFlagsWinOverTheFile(t *testing.T) {
 	}
 }
 
+func TestPoolsAreTablesOfTheFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "oribi.toml")
+	file := "warehouse = '/w'\nexecutor-group = 'etl-1:3'\n[pools.etl]\nmax-requests = 2\nmem-limit = '1g'\n[pools.'root.bi']\nqueue-timeout = '5s'\n"
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	n, err := Load([]string{"--default-pool-max-requests", "7", "--config", path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []Pool{
+		{Name: DefaultPool, MaxRequests: 7, MaxQueued: 200, QueueTimeout: time.Minute, ClampMemLimit: true},
+		{Name: "etl", MaxRequests: 2, MaxQueued: 200, MemLimit: 1 << 30, QueueTimeout: time.Minute, ClampMemLimit: true},
+		{Name: "root.bi", MaxRequests: -1, MaxQueued: 200, QueueTimeout: 5 * time.Second, ClampMemLimit: true},
+	}
+	if got := n.AllPools(); !slices.Equal(got, want) || n.ExecutorGroup != (ExecutorGroup{"etl-1", 3}) {
+		t.Errorf("got %+v and the group %v", got, n.ExecutorGroup)
+	}
+}
+
 func TestBadSettingsAreNamed(t *testing.T) {
 	for _, c := range []struct{ args, file, want string }{
 		{"", "", "--warehouse is required"},
@@ -36,6 +56,13 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		{"--warehouse w --gc-grace 5", "", "is not a duration"},
 		{"--warehouse w --bind 0.0.0.0", "", "--bind"},
 		{"w", "", `unexpected argument "w"`},
+		{"--warehouse w --executor-group etl:0", "", "is not NAME[:MIN_SIZE]"},
+		{"--warehouse w --executor-only --coordinator-only", "", "exclude each other"},
+		{"", "[pools.etl]\nmax-request = 2", "pools.etl: unknown setting max-request; did you mean max-requests?"},
+		{"", "[pools.root.etl]\nmax-requests = 2", `needs quotes, as in [pools."root.etl"]`},
+		{"", "[pools]\netl = 2", "each pool is a table"},
+		{"--warehouse w", "[pools.etl]\nmem-limit = '1g'\nmin-query-mem-limit = '2g'", "min-query-mem-limit 2g is greater than mem-limit 1g"},
+		{"--warehouse w --default-pool-max-requests 2", "[pools.default-pool]", "keep one or the other"},
 		{"", "thread = 2", "unknown setting thread; did you mean threads?"},
 		{"", "\nthreads 2", "line 2"},
 		{"", "threads = -2", "threads: \"-2\" is not a whole number"},

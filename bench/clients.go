@@ -1,0 +1,220 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/oribi-db/oribi/client"
+	"github.com/oribi-db/oribi/config"
+	"github.com/oribi-db/oribi/integration/harness"
+	"github.com/oribi-db/oribi/internal/peer"
+	"github.com/oribi-db/oribi/internal/protocol"
+)
+
+// A quarter of the clients share a pool that runs poolLimit statements at once.
+const poolLimit = 3
+
+// crowd is many clients that each send one statement after another.
+type crowd struct {
+	clients  int
+	duration time.Duration
+	chores   []*chore
+
+	mu sync.Mutex
+	// changes has +1 where a statement of the limited pool began to run, and -1 where it ended.
+	changes map[int64]int
+}
+
+// chore is one kind of statement. A write has no answer to check.
+type chore struct {
+	name, sql string
+	check     func(rows [][]string) error
+	times     []time.Duration
+}
+
+// benchClients overloads a cluster, and fails unless its limits hold, its
+// memory stays within --mem-limit and no node is taken for dead.
+func benchClients(ctx context.Context, args []string) error {
+	flags, c := pflag.NewFlagSet("clients", pflag.ContinueOnError), &crowd{}
+	flags.IntVar(&c.clients, "clients", 200, "The clients that send statements at once.")
+	flags.DurationVar(&c.duration, "duration", 30*time.Second, "How long they go on sending. Their last statements take longer.")
+	work := &workload{scale: 0.3, runs: 1, nodes: []int{1, 3}, memLimit: config.Default().MemLimit.String()}
+	if err := work.parse(ctx, flags, args); err != nil {
+		return err
+	}
+	defer work.close()
+	tables, err := work.generate(ctx, peer.TPCH)
+	if err != nil {
+		return err
+	}
+	if err := c.chooseChores(ctx, work); err != nil {
+		return err
+	}
+	fmt.Printf("%d clients for %s on %d cores, at scale %g, with --mem-limit %s.\n", c.clients, c.duration, runtime.GOMAXPROCS(0), work.scale, work.memLimit)
+	for _, nodes := range work.nodes {
+		if err := c.overload(ctx, work, nodes, tables); err != nil {
+			return err
+		}
+		work.stopEngines()
+	}
+	return nil
+}
+
+func (c *crowd) chooseChores(ctx context.Context, work *workload) error {
+	queries, err := peer.TPCH.Queries(ctx, work.db)
+	if err != nil {
+		return err
+	}
+	c.chores = []*chore{
+		{name: "Lookup", sql: "SELECT n_name FROM nation WHERE n_nationkey = 7"},
+		{name: "TPC-H Q1", sql: queries[0]},
+		{name: "TPC-H Q3", sql: queries[2]},
+		{name: "TPC-H Q18", sql: queries[17]},
+	}
+	for _, chore := range c.chores {
+		want, err := work.expect(ctx, chore.sql)
+		if err != nil {
+			return err
+		}
+		chore.check = want.check
+	}
+	c.chores = append(c.chores, &chore{name: "Partitioned INSERT", sql: "INSERT INTO copies PARTITION (y) SELECT *, year(o_orderdate) FROM orders"})
+	return nil
+}
+
+func (c *crowd) overload(ctx context.Context, work *workload, nodes int, tables []peer.Table) error {
+	file := filepath.Join(work.dir, "pools.toml")
+	if err := os.WriteFile(file, fmt.Appendf(nil, "[pools.limited]\nmax-requests = %d\nmax-queued = %d\nqueue-timeout = '1h'\n", poolLimit, c.clients), 0o600); err != nil {
+		return err
+	}
+	o, err := work.startOribi(ctx, nodes, "--config", file)
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
+		if err := o.exec(table.DDL()); err != nil {
+			return err
+		}
+	}
+	if err := o.exec("CREATE TABLE copies PARTITIONED BY (y) STORED AS PARQUET AS SELECT *, year(o_orderdate) AS y FROM orders LIMIT 0"); err != nil {
+		return err
+	}
+	c.changes = map[int64]int{}
+	for _, chore := range c.chores {
+		chore.times = nil
+	}
+	start, cpu := time.Now(), cpuTime(o.pids)
+	clients, ctx := errgroup.WithContext(ctx)
+	for i := range c.clients {
+		clients.Go(func() error { return c.send(ctx, i, o.cluster.Nodes[i%nodes].Address, start.Add(c.duration)) })
+	}
+	failure := clients.Wait()
+	took, cpu := time.Since(start), cpuTime(o.pids)-cpu
+	return errors.Join(failure, c.judge(o, work.memLimit, took, cpu))
+}
+
+// send is one client.
+func (c *crowd) send(ctx context.Context, i int, address string, until time.Time) error {
+	limited, options := i%4 == 0, map[string]string{}
+	if limited {
+		options["REQUEST_POOL"] = "limited"
+	}
+	session, err := client.Dial(ctx, client.Config{Addresses: []string{address}, Options: options})
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	for ; time.Now().Before(until); i++ {
+		chore, start := c.chores[i%len(c.chores)], time.Now()
+		statement, err := session.Submit(ctx, chore.sql)
+		if err != nil {
+			return err
+		}
+		rows, err := harness.Rows(statement)
+		if err == nil && chore.check != nil {
+			err = chore.check(rows)
+		}
+		if err == nil {
+			err = c.record(chore, time.Since(start), statement, limited)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", chore.name, err)
+		}
+	}
+	return nil
+}
+
+// record takes from a statement's profile when its instances ran. All nodes have this machine's clock.
+func (c *crowd) record(chore *chore, took time.Duration, statement *client.Statement, limited bool) error {
+	profile := &protocol.Profile{}
+	text, err := json.Marshal(statement.Profile())
+	if err = errors.Join(err, json.Unmarshal(text, profile)); err != nil || len(profile.GetInstances()) == 0 {
+		return errors.Join(errors.New("its profile has no instances"), err)
+	}
+	var end int64
+	for _, instance := range profile.GetInstances() {
+		end = max(end, instance.GetEndMicros())
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	chore.times = append(chore.times, took)
+	if limited {
+		c.changes[profile.GetStartUnixMicros()+profile.GetInstances()[0].GetStartMicros()]++
+		c.changes[profile.GetStartUnixMicros()+end]--
+	}
+	return nil
+}
+
+func (c *crowd) judge(o *oribi, memLimit string, took, cpu time.Duration) error {
+	fmt.Printf("\n%s: %s, with the nodes on %.0f%% of the cores.\n", o.name, briefly(took), 100*ratio(cpu, took)/float64(runtime.GOMAXPROCS(0)))
+	out := newTable("Statement", "Finished", "Median, with its wait", "Slowest")
+	for _, chore := range c.chores {
+		if len(chore.times) > 0 {
+			out.row(chore.name, len(chore.times), median(chore.times), slices.Max(chore.times))
+		}
+	}
+	out.print()
+
+	var running, most, suspicions int
+	for _, at := range slices.Sorted(maps.Keys(c.changes)) {
+		running += c.changes[at]
+		most = max(most, running)
+	}
+	var peak int64
+	for _, node := range o.cluster.Nodes {
+		peak = max(peak, peakMemory([]int{node.PID()}))
+		for _, sign := range []string{"a node has gone", "blacklisting a node", "whose coordinator is lost"} {
+			suspicions += strings.Count(node.Log(), sign)
+		}
+	}
+	var limit config.Bytes
+	if err := limit.UnmarshalText([]byte(memLimit)); err != nil {
+		return err
+	}
+	fmt.Printf("At most %d statements of the limited pool ran at once, of %d allowed. A node's peak memory was %s, %.2f of --mem-limit. Nodes taken for dead: %d.\n",
+		most, poolLimit, megabytes(peak), ratio(peak, int64(limit)), suspicions)
+	switch {
+	case len(o.cluster.Live()) < len(o.cluster.Nodes):
+		return errors.New("a node has died")
+	case most > poolLimit:
+		return errors.New("the pool's limit did not hold")
+	case peak > int64(limit):
+		return errors.New("a node took more than its --mem-limit")
+	case suspicions > 0:
+		return errors.New("a live node was taken for dead")
+	}
+	return nil
+}
