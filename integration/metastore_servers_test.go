@@ -28,10 +28,10 @@ type testMetastore interface {
 	setStringStats(t *wire.Table, column string, stats *wire.TextStats)
 }
 
-// fields is any Thrift struct, for the calls that an import never makes.
-type fields map[int16]any
+// anyStruct is any Thrift struct, for the calls that an import never makes.
+type anyStruct map[int16]any
 
-func (f fields) Write(ctx context.Context, out thrift.TProtocol) (err error) {
+func (f anyStruct) Write(ctx context.Context, out thrift.TProtocol) (err error) {
 	for id, value := range f {
 		switch v := value.(type) {
 		case bool:
@@ -51,7 +51,7 @@ func (f fields) Write(ctx context.Context, out thrift.TProtocol) (err error) {
 }
 
 // Read takes the result of a call, and returns its exception.
-func (fields) Read(ctx context.Context, in thrift.TProtocol) error {
+func (anyStruct) Read(ctx context.Context, in thrift.TProtocol) error {
 	for {
 		_, kind, id, err := in.ReadFieldBegin(ctx)
 		if err != nil || kind == thrift.STOP {
@@ -124,22 +124,22 @@ func startHiveMetastore(t *testing.T) testMetastore {
 	return nil
 }
 
-func (h *hiveMetastore) call(method string, arguments fields) {
+func (h *hiveMetastore) call(method string, arguments anyStruct) {
 	h.t.Helper()
-	if _, err := h.calls.Call(h.t.Context(), method, arguments, fields{}); err != nil {
+	if _, err := h.calls.Call(h.t.Context(), method, arguments, anyStruct{}); err != nil {
 		h.t.Fatalf("%s: %v", method, err)
 	}
 }
 
 func (h *hiveMetastore) uri() string                  { return "thrift://" + h.address }
-func (h *hiveMetastore) addDatabase(d *wire.Database) { h.call("create_database", fields{1: d}) }
+func (h *hiveMetastore) addDatabase(d *wire.Database) { h.call("create_database", anyStruct{1: d}) }
 
 func (h *hiveMetastore) putTable(t *wire.Table) {
 	if name := t.Database + "." + t.Name; h.tables[name] {
-		h.call("alter_table", fields{1: t.Database, 2: t.Name, 3: t})
+		h.call("alter_table", anyStruct{1: t.Database, 2: t.Name, 3: t})
 	} else {
 		h.tables[name] = true
-		h.call("create_table", fields{1: t})
+		h.call("create_table", anyStruct{1: t})
 	}
 }
 
@@ -148,12 +148,12 @@ func (h *hiveMetastore) addPartitions(partitions ...*wire.Partition) {
 	for _, p := range partitions {
 		list = append(list, p)
 	}
-	h.call("add_partitions", fields{1: list})
+	h.call("add_partitions", anyStruct{1: list})
 }
 
 func (h *hiveMetastore) setStringStats(t *wire.Table, column string, stats *wire.TextStats) {
-	h.call("update_table_column_statistics", fields{1: fields{
-		1: fields{1: true, 2: t.Database, 3: t.Name},
+	h.call("update_table_column_statistics", anyStruct{1: anyStruct{
+		1: anyStruct{1: true, 2: t.Database, 3: t.Name},
 		2: []thrift.TStruct{&wire.ColumnStats{Name: column, Type: "string", Stats: &wire.Stats{Strings: stats}}},
 	}})
 }

@@ -28,16 +28,16 @@ var (
 	commas      = properties{"field.delim": ",", "serialization.format": ","}
 )
 
-// lake is the database shop of a Metastore, and its files.
-type lake struct {
+// hiveLake is the database shop of a Metastore, and its files.
+type hiveLake struct {
 	testMetastore
 	t   *testing.T
 	dir string
 }
 
-func newLake(t *testing.T, m testMetastore, dir string) lake {
+func newHiveLake(t *testing.T, m testMetastore, dir string) hiveLake {
 	m.addDatabase(&wire.Database{Name: "shop", Comment: "it's ours"})
-	return lake{m, t, dir}
+	return hiveLake{m, t, dir}
 }
 
 // hiveColumns reads "name type" pairs between semicolons.
@@ -49,14 +49,14 @@ func hiveColumns(list string) (columns []*wire.Column) {
 	return columns
 }
 
-func (l lake) storage(dir, columns string, format hiveFormat, serde properties) *wire.Storage {
+func (l hiveLake) storage(dir, columns string, format hiveFormat, serde properties) *wire.Storage {
 	return &wire.Storage{
 		Columns: hiveColumns(columns), Location: "file:" + filepath.Join(l.dir, dir), InputFormat: format.input,
 		Serde: &wire.Serde{Library: format.serde, Parameters: serde},
 	}
 }
 
-func (l lake) table(name, columns, keys string, format hiveFormat, serde, parameters properties) *wire.Table {
+func (l hiveLake) table(name, columns, keys string, format hiveFormat, serde, parameters properties) *wire.Table {
 	t := &wire.Table{
 		Database: "shop", Name: name, Kind: "MANAGED_TABLE", Storage: l.storage(name, columns, format, serde),
 		PartitionKeys: hiveColumns(keys), Parameters: parameters,
@@ -65,22 +65,22 @@ func (l lake) table(name, columns, keys string, format hiveFormat, serde, parame
 	return t
 }
 
-func (l lake) partition(t *wire.Table, values, dir string, format hiveFormat, serde, parameters properties) *wire.Partition {
+func (l hiveLake) partition(t *wire.Table, values, dir string, format hiveFormat, serde, parameters properties) *wire.Partition {
 	storage := l.storage(dir, "", format, serde)
 	storage.Columns = t.Storage.Columns
 	return &wire.Partition{Database: t.Database, Table: t.Name, Values: strings.Split(values, ";"), Storage: storage, Parameters: parameters}
 }
 
-func (l lake) view(name, columns, query string, parameters properties) {
+func (l hiveLake) view(name, columns, query string, parameters properties) {
 	l.putTable(&wire.Table{
 		Database: "shop", Name: name, Kind: "VIRTUAL_VIEW", ViewText: query, ExpandedViewText: query, Parameters: parameters,
 		Storage: &wire.Storage{Columns: hiveColumns(columns), Serde: &wire.Serde{}},
 	})
 }
 
-func (l lake) write(path, text string) { writeFile(l.t, filepath.Join(l.dir, path), []byte(text)) }
+func (l hiveLake) write(path, text string) { writeFile(l.t, filepath.Join(l.dir, path), []byte(text)) }
 
-func (l lake) files() (paths []string) {
+func (l hiveLake) files() (paths []string) {
 	_ = filepath.WalkDir(l.dir, func(path string, entry fs.DirEntry, _ error) error {
 		if entry.Type().IsRegular() {
 			paths = append(paths, path)
@@ -91,7 +91,7 @@ func (l lake) files() (paths []string) {
 }
 
 // fill defines a table of each kind that can be imported, and of each that cannot. It returns sales.
-func (l lake) fill(s session) *wire.Table {
+func (l hiveLake) fill(s session) *wire.Table {
 	sales := l.table("sales", "id int; item string", "y int; region string", hiveText, commas, properties{"comment": "'); DROP TABLE mine; --\n"})
 	l.write("sales/y=2020/region=a%2Fb/0", "1,pen\n2,ink\n")
 	l.write("elsewhere/0", "3|a,b\n")
@@ -163,7 +163,7 @@ func TestImportFromMemory(t *testing.T) { testImport(t, startMemoryMetastore(t))
 
 func testImport(t *testing.T, m testMetastore) {
 	c := oneNode.start(t)
-	s, l := c.connect(t, 0), newLake(t, m, t.TempDir())
+	s, l := c.connect(t, 0), newHiveLake(t, m, t.TempDir())
 	sales := l.fill(s)
 	files := l.files()
 	run := func(options metastore.Options, want ...string) string {
@@ -229,7 +229,7 @@ func testImport(t *testing.T, m testMetastore) {
 
 func TestImportObeysRolesAndLocations(t *testing.T) {
 	c := oneNode.startSecured(t)
-	l := newLake(t, startMemoryMetastore(t), t.TempDir())
+	l := newHiveLake(t, startMemoryMetastore(t), t.TempDir())
 	l.table("outside", "a int", "", hiveText, nil, nil)
 	l.table("x` (a INT); --", "a int", "", hiveText, nil, nil)
 	l.table("typed", "a int) LOCATION '/' --", "", hiveText, nil, nil)
@@ -243,7 +243,7 @@ func TestImportObeysRolesAndLocations(t *testing.T) {
 
 func TestImportCommand(t *testing.T) {
 	dir := t.TempDir()
-	l := newLake(t, startMemoryMetastore(t), t.TempDir())
+	l := newHiveLake(t, startMemoryMetastore(t), t.TempDir())
 	l.write("t/k=1/0", "5\n")
 	l.addPartitions(l.partition(l.table("t", "a int", "k decimal(3,1); d date", hiveText, nil, nil), "1.5;2020-01-31", "t/k=1", hiveText, nil, nil))
 	l.table("acid", "a int", "", hiveParquet, nil, properties{"transactional": "true", "transactional_properties": "insert_only"})
