@@ -119,26 +119,26 @@ func (o object) copyName() *string {
 
 // fromSource makes a request that copies from a file, on condition that it has not changed.
 func (s *store) fromSource(ctx context.Context, source header, request func(c *api.Client, ifMatch *string, ifUnmodified *time.Time) error) error {
-	byTime := s.copyByTime.Load()
-	err := s.do(ctx, "copy", source.object, func(c *api.Client) error {
-		if byTime {
-			return request(c, nil, &source.info.ModTime)
+	for byTime := s.copyByTime.Load() && isMultipart(source.etag); ; byTime = true {
+		err := s.do(ctx, "copy", source.object, func(c *api.Client) error {
+			if byTime {
+				return request(c, nil, &source.info.ModTime)
+			}
+			return request(c, quote(source.etag), nil)
+		})
+		if status(err) == 0 {
+			return err
 		}
-		return request(c, quote(source.etag), nil)
-	})
-	if status(err) == 0 {
-		return err
-	}
-	// Servers differ in how they refuse a source that is gone.
-	if _, changed := s.expect(ctx, source.object, source.info.Version); changed != nil {
-		return changed
-	}
-	if errors.Is(err, errCondition) && !byTime {
-		// SeaweedFS 4.18 compares with another ETag than the one that it shows.
+		// Servers differ in how they refuse a source that is gone.
+		if _, changed := s.expect(ctx, source.object, source.info.Version); changed != nil {
+			return changed
+		}
+		if byTime || !errors.Is(err, errCondition) {
+			return err
+		}
+		// For a multipart upload, SeaweedFS 4.18 compares with another ETag than the one that it shows.
 		s.copyByTime.Store(true)
-		return s.fromSource(ctx, source, request)
 	}
-	return err
 }
 
 func (s *store) CheckMove(ctx context.Context, fromDir, toDir string) error {

@@ -2,6 +2,7 @@ package s3
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,7 @@ func TestOnSeaweedFS(t *testing.T) {
 		errorsHoldNoCredentials, aBucketIsFollowedToItsRegion, largeFilesGoInParts, lostAnswersLeaveNoUploads,
 		discardFindsUploadsOfTheDead, aNewerNoteIsLeftAlone, aLateMoveSparesANewcomer, aRivalsCompletionIsAwaited,
 		aCopyByAnotherProgramHasItsOwnVersion, readOnlyDirectoriesAreFoundOut, aFileCostsFewRequests,
+		aCancelledWriterDoesNotWaitForTheServer,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
@@ -376,6 +378,32 @@ func discardFindsUploadsOfTheDead(s site) {
 	s.says(s.Discard(s.Context(), s.path("_staging")), "InvalidAccessKeyId")
 	s.want(s.Discard(s.Context(), s.path("_staging")), nil)
 	s.has(0, 1) // another program's
+}
+
+func aCancelledWriterDoesNotWaitForTheServer(s site) {
+	arrived, release, cleared := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	s.proxy.SetFault(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		switch servers.Operation(r) {
+		case "CreateMultipartUpload":
+			close(arrived)
+			<-release
+		case "DeleteObject":
+			defer close(cleared)
+		}
+		forward.ServeHTTP(w, r)
+	})
+	ctx, cancel := context.WithCancel(s.Context())
+	defer cancel()
+	w, err := s.Stage(ctx, s.path("_staging"), s.path("t/f"))
+	s.want(err, nil)
+	<-arrived
+	cancel()
+	_, err = w.Write([]byte("rows"))
+	w.Discard()
+	close(release)
+	s.want(err, context.Canceled)
+	<-cleared
+	s.has(0, 0)
 }
 
 func aNewerNoteIsLeftAlone(s site) {

@@ -22,11 +22,13 @@ import (
 // time tells a file from one with the same bytes that came later. That of a
 // multipart upload is left out, as it is not known before the upload completes.
 func version(etag string, modified time.Time) string {
-	if strings.Contains(etag, "-") {
+	if isMultipart(etag) {
 		return etag
 	}
 	return etag + "@" + strconv.FormatInt(modified.Unix(), 36)
 }
+
+func isMultipart(etag string) bool { return strings.Contains(etag, "-") }
 
 // etagOf returns the ETag of a version's file, if that has not been moved.
 func etagOf(version string) string {

@@ -26,7 +26,8 @@ const (
 // Finish. So the threads that encode a table's files do not.
 type writer struct {
 	*staging
-	ctx    context.Context // ends with the first error, as its cause
+	caller context.Context
+	ctx    context.Context // also ends with the first error, as its cause
 	cancel context.CancelCauseFunc
 	opened func() error
 	sends  errgroup.Group
@@ -45,7 +46,7 @@ func (s *store) Stage(ctx context.Context, stagingDir, path string) (storage.Wri
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	w := &writer{staging: g, filling: s.buffers.newPart()}
+	w := &writer{staging: g, caller: ctx, filling: s.buffers.newPart()}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	w.opened = sync.OnceValue(func() error { return g.open(w.ctx) })
 	w.sends.SetLimit(partsInFlight)
@@ -122,7 +123,15 @@ func (w *writer) Discard() {
 	}
 	w.ended = true
 	w.cancel(nil)
-	_ = w.sends.Wait()
 	w.filling.release()
-	w.discard(w.ctx)
+	discard := func() {
+		_ = w.sends.Wait()
+		w.discard(w.ctx)
+	}
+	if w.caller.Err() == nil {
+		discard()
+	} else {
+		// A statement that has ended may have a thousand files open, and the server may be why.
+		go discard()
+	}
 }
