@@ -2,10 +2,13 @@ package dml
 
 import (
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/oribi-db/oribi/internal/catalog"
 	"github.com/oribi-db/oribi/internal/storage"
 	"github.com/oribi-db/oribi/internal/storage/storagetest"
 )
@@ -21,6 +24,30 @@ func TestANodeThatWritesAloneReadsTheLogOnceForAStatement(t *testing.T) {
 	withT(n)
 	calls := n.trace(func() { n.ok(n.run(into("t", "new"))) })
 	n.equal([]int{count(calls, "Open", "/log/"), count(calls, "Create", "/log/")}, []int{1, 3})
+}
+
+func TestANodeThatIsBehindReadsAheadOnRemoteStorage(t *testing.T) {
+	w, a, b := twoNodes(t)
+	const records = 12
+	for i := range records {
+		w.ok(a.wh.CreateDatabase(a.ctx, Statement{}, catalog.Database{Name: fmt.Sprint("d", i)}))
+	}
+	var reads atomic.Int64
+	var failed atomic.Bool
+	remote := storage.Scheme(w.dir) != ""
+	b.intercept(func(c storagetest.Call, do func() error) error {
+		reads.Add(1)
+		// What is missed ahead of time is not the end of the log.
+		if remote && strings.HasSuffix(c.Path, "/000000000008") && !failed.Swap(true) {
+			return fs.ErrNotExist
+		}
+		return do()
+	})
+	s, err := b.wh.Snapshot(b.ctx)
+	w.must(err)
+	w.equal(len(s.Databases()), 1+records)
+	// 4 one by one, then 5 and 10 at once, and again the missed one and the end.
+	w.equal(reads.Load(), map[bool]int64{false: records + 1, true: 4 + 5 + 10 + 2}[remote])
 }
 
 func TestManyPartitionsAreListedAsEachAloneWouldBe(t *testing.T) {

@@ -398,7 +398,7 @@ func TestRuleLoadRemovesItsSourcesOnlyAfterTheCommit(t *testing.T) {
 	_, err := a.load("in")
 	w.refused(err, "injected")
 	b.sweepAll()
-	w.equal(w.tree(), "in/\nin/=row\nwarehouse/t/")
+	w.equal(strings.TrimSuffix(w.tree(), "\nwarehouse/t/"), "in/\nin/=row") // S3 shows no empty directory
 
 	// Nor does it remove a file that has taken a source's name.
 	b.at(1, "Remove", "/in/f", pauseBefore(func() { w.drop("in/f", "next") }))

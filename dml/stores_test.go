@@ -73,6 +73,10 @@ func runOn(t *testing.T, d disk) {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndex(name, ".Test")+len(".Test"):], test)
 	}
+	// SeaweedFS makes writers that race for one key wait for seconds.
+	if d.share <= 1 {
+		t.Run("HistoriesAreLinearizable", TestHistoriesAreLinearizable)
+	}
 }
 
 // everywhere has the tests that every kind of storage must pass.
@@ -81,6 +85,7 @@ var everywhere = []func(*testing.T){
 	TestTheJanitorCanDieAtEveryCall,
 	TestCreatingAWarehouseCanDieAtEveryCall,
 	TestStorageThatCreatesAFileTwiceIsRefused,
+	TestANodeThatIsBehindReadsAheadOnRemoteStorage,
 	TestManyPartitionsAreListedAsEachAloneWouldBe,
 	TestAScanFindsAFileThatIsNotPublishedYet,
 	TestRuleACreateThatFailedMayHaveSucceeded,

@@ -55,6 +55,8 @@ func (c *change) onTable(t *catalog.Table, operation string, decide func(*tableC
 }
 
 func abridge(sql string) string {
+	// Cut in two steps, so that no URL is cut before its credentials are known for such.
+	sql = storage.Redact(sql[:min(len(sql), 64*maxEventSQL)])
 	sql = strings.Join(strings.Fields(sql[:min(len(sql), 4*maxEventSQL)]), " ")
 	if len(sql) > maxEventSQL {
 		sql = sql[:maxEventSQL] + "..."

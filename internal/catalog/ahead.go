@@ -22,6 +22,7 @@ const (
 type reader struct {
 	log   *Log
 	found int64
+	end   int64    // the first number that has not been asked for
 	ahead sync.Map // frames, by number
 }
 
@@ -32,11 +33,12 @@ func (r *reader) read(ctx context.Context, number int64) (record *stored.Record,
 	if frame, ok := r.ahead.LoadAndDelete(number); ok {
 		return l.decode(number, frame.([]byte))
 	}
-	if r.found > aheadAfter && storage.Scheme(l.root) != "" {
+	if r.found > aheadAfter && number >= r.end && storage.Scheme(l.root) != "" {
+		r.end = number + min(r.found, maxAhead)
 		r.ahead.Clear()
 		var wg sync.WaitGroup
 		defer wg.Wait()
-		for next := number + 1; next < number+min(r.found, maxAhead); next++ {
+		for next := number + 1; next < r.end; next++ {
 			wg.Go(func() {
 				if frame, err := storage.ReadFile(ctx, l.fsys, l.recordPath(next), maxAheadBytes); err == nil {
 					r.ahead.Store(next, frame)
