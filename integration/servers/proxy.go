@@ -56,14 +56,29 @@ func (s *S3) Proxy() *Proxy {
 	target, _ := url.Parse(s.Endpoint) // the client has used it already
 	p.forward = &httputil.ReverseProxy{
 		// The Host header is signed, so it stays.
-		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host },
-		Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},
-		ErrorLog:  log.New(io.Discard, "", 0),
+		Rewrite:    func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host },
+		Transport:  &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},
+		BufferPool: new(bufferPool),
+		ErrorLog:   log.New(io.Discard, "", 0),
 	}
 	p.server = httptest.NewServer(http.HandlerFunc(p.serve))
 	p.Endpoint = p.server.URL
 	return p
 }
+
+// bufferPool keeps the proxy from taking much of the CPU that a benchmark measures.
+type bufferPool struct{ pool sync.Pool }
+
+const bufferSize = 256 << 10
+
+func (p *bufferPool) Get() []byte {
+	if buffer, ok := p.pool.Get().(*[bufferSize]byte); ok {
+		return buffer[:]
+	}
+	return make([]byte, bufferSize)
+}
+
+func (p *bufferPool) Put(buffer []byte) { p.pool.Put((*[bufferSize]byte)(buffer)) }
 
 // Close stops the proxy.
 func (p *Proxy) Close() {
