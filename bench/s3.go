@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/oribi-db/oribi/integration/servers"
+	"github.com/oribi-db/oribi/internal/peer"
+)
+
+// s3Bench is TPC-H's lineitem on local disk, and SeaweedFS behind a proxy that adds latency.
+type s3Bench struct {
+	workload
+	server   *servers.S3
+	proxy    *servers.Proxy
+	lineitem peer.Table
+}
+
+func benchS3(ctx context.Context, args []string) error {
+	flags := pflag.NewFlagSet("s3", pflag.ContinueOnError)
+	latency := flags.Duration("latency", 20*time.Millisecond, "What the proxy adds to each request.")
+	only := flags.StringSlice("parts", []string{"scans", "writes"}, "What to measure.")
+	b := s3Bench{workload: workload{scale: 1, runs: 3, nodes: []int{1, 3}}}
+	if err := b.parse(ctx, flags, args); err != nil {
+		return err
+	}
+	defer b.close()
+	parts := map[string]func(context.Context) error{"scans": b.scans, "writes": b.writes}
+	if slices.ContainsFunc(*only, func(name string) bool { return parts[name] == nil }) {
+		return fmt.Errorf("--parts takes scans and writes, not %s", strings.Join(*only, ","))
+	}
+	if len(args) == 0 && os.Getenv(servers.DirVariable) == "" {
+		fmt.Println("S3 is not measured without its server: go run ./integration/servers/run -only s3 go run ./bench s3")
+		return nil
+	}
+
+	var err error
+	if b.server, err = servers.StartS3(ctx, filepath.Join(b.dir, "seaweedfs")); err != nil {
+		return err
+	}
+	defer b.server.Stop()
+	b.proxy = b.server.Proxy()
+	defer b.proxy.Close()
+	b.proxy.SetLatency(*latency)
+	if err := b.prepare(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("SeaweedFS behind a proxy that adds %v to each request; both share the nodes' %d cores. Scale %g, medians of %d runs.\n",
+		*latency, runtime.GOMAXPROCS(0), b.scale, b.runs)
+	for _, name := range *only {
+		if err := parts[name](ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *s3Bench) prepare(ctx context.Context) error {
+	for _, variable := range servers.S3Env(b.proxy.Endpoint) {
+		name, value, _ := strings.Cut(variable, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	tables, err := b.generate(ctx, peer.TPCH)
+	if err != nil {
+		return err
+	}
+	b.lineitem = tables[slices.IndexFunc(tables, func(t peer.Table) bool { return t.Name == "lineitem" })]
+	return nil
+}
+
+// s3Samples are the times of a statement's runs, and what each asked of the server.
+type s3Samples struct {
+	samples
+	traffic []servers.Traffic
+}
+
+// run times a statement, and returns its rows.
+func (b *s3Bench) run(o *oribi, s *s3Samples, sql string) (rows [][]string, err error) {
+	b.proxy.Take()
+	err = s.measure(o.pids, func() (err error) { rows, err = o.query(sql); return err })
+	if s.traffic = append(s.traffic, b.proxy.Take()); err != nil {
+		return nil, fmt.Errorf("%.200s: %w", sql, err)
+	}
+	return rows, nil
+}
+
+// least returns the traffic of the run with the fewest requests. Others have a janitor's among theirs.
+func (s *s3Samples) least() servers.Traffic {
+	return slices.MinFunc(s.traffic, func(a, b servers.Traffic) int { return a.Total() - b.Total() })
+}
+
+func (s *s3Samples) time() time.Duration { return median(s.wall) }

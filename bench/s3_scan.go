@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/oribi-db/oribi/internal/peer"
+)
+
+// s3Scans are queries on lineitem, whose name stands for %s.
+var s3Scans = []struct{ name, sql string }{
+	{"16 columns", `SELECT sum(l_orderkey), sum(l_partkey), sum(l_suppkey), sum(l_linenumber), sum(l_quantity), sum(l_extendedprice),
+		sum(l_discount), sum(l_tax), max(l_returnflag), max(l_linestatus), sum(day(l_shipdate)), sum(day(l_commitdate)), sum(day(l_receiptdate)),
+		max(l_shipinstruct), max(l_shipmode), sum(length(l_comment)) FROM %s`},
+	{"7 columns, as Q1", `SELECT l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)), count(*)
+		FROM %s WHERE l_shipdate <= DATE '1998-09-02' GROUP BY 1, 2 ORDER BY 1, 2`},
+	{"2 columns", "SELECT sum(l_extendedprice * l_discount) FROM %s"},
+}
+
+// scans keeps the catalog on local disk, so that only the table's place differs.
+func (b *s3Bench) scans(ctx context.Context) error {
+	remote, err := b.upload(ctx)
+	if err != nil {
+		return err
+	}
+	out := newTable("Scan", "Nodes", "Local", "Cold", "Ratio", "Warm", "Ratio", "Requests cold", "warm", "Fetched cold", "warm", "Its columns", "Ratio")
+	for _, scan := range s3Scans {
+		needed, err := b.columnBytes(ctx, scan.sql)
+		if err != nil {
+			return err
+		}
+		for _, nodes := range b.nodes {
+			fmt.Fprintf(os.Stderr, "Scanning %s on %d node(s)\n", scan.name, nodes)
+			var local, cold, warm s3Samples
+			for range b.runs {
+				if err := b.scanOnce(ctx, nodes, remote, scan.sql, &local, &cold, &warm); err != nil {
+					return err
+				}
+			}
+			first, again := cold.least(), warm.least()
+			out.row(scan.name, nodes, local.time(), cold.time(), ratio(cold.time(), local.time()), warm.time(), ratio(warm.time(), local.time()),
+				first.Total(), again.Total(), first.Fetched, again.Fetched, needed, ratio(first.Fetched, needed))
+		}
+	}
+	fmt.Println()
+	out.print()
+	return nil
+}
+
+// scanOnce starts new nodes, and warms all but their data caches on the local table.
+func (b *s3Bench) scanOnce(ctx context.Context, nodes int, remote peer.Table, sql string, local, cold, warm *s3Samples) error {
+	defer b.stopEngines()
+	o, err := b.startOribi(ctx, nodes)
+	if err == nil {
+		err = o.exec(b.lineitem.DDL(), remote.DDL())
+	}
+	if err != nil {
+		return err
+	}
+	want, err := o.query(fmt.Sprintf(sql, b.lineitem.Name))
+	if err != nil {
+		return err
+	}
+	for _, s := range []*s3Samples{cold, local, warm, local, warm, local, warm} {
+		table := remote.Name
+		if s == local {
+			table = b.lineitem.Name
+		}
+		got, err := b.run(o, s, fmt.Sprintf(sql, table))
+		if err != nil {
+			return err
+		}
+		if !slices.EqualFunc(got, want, slices.Equal) {
+			return fmt.Errorf("%s gives %v, not %v", table, got, want)
+		}
+	}
+	return nil
+}
+
+// upload copies lineitem's files to the server.
+func (b *s3Bench) upload(ctx context.Context) (peer.Table, error) {
+	remote := b.lineitem
+	remote.Name, remote.Location = "remote", b.server.Dir()
+	paths, _, err := visibleFiles(b.lineitem.Location)
+	if err != nil {
+		return remote, err
+	}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err == nil {
+			err = b.server.Put(ctx, remote.Location+"/"+filepath.Base(path), data)
+		}
+		if err != nil {
+			return remote, err
+		}
+	}
+	return remote, nil
+}
+
+// columnBytes returns the stored size of the columns that a query names.
+func (b *s3Bench) columnBytes(ctx context.Context, sql string) (total int64, err error) {
+	files := peer.Quote(filepath.Join(b.lineitem.Location, "*.parquet"))
+	rows, err := peer.Rows(ctx, b.db, "SELECT path_in_schema, sum(total_compressed_size)::BIGINT FROM parquet_metadata("+files+") GROUP BY 1")
+	if err != nil {
+		return 0, err
+	}
+	for _, row := range rows {
+		size, err := strconv.ParseInt(row[1], 10, 64)
+		if err != nil {
+			return 0, err
+		}
+		if strings.Contains(sql, row[0]) {
+			total += size
+		}
+	}
+	return total, nil
+}
