@@ -25,6 +25,7 @@ import (
 // benchmarks take the arguments after their name, and print to standard output.
 var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"catalog":  benchCatalog,
+	"clients":  benchClients,
 	"cores":    benchCores,
 	"gossip":   benchGossip,
 	"growth":   benchGrowth,
