@@ -31,6 +31,7 @@ var benchmarks = map[string]func(ctx context.Context, args []string) error{
 	"growth":   benchGrowth,
 	"latency":  benchLatency,
 	"recovery": benchRecovery,
+	"s3":       benchS3,
 	"scale":    benchScale,
 	"schedule": benchSchedule,
 	"tpcds":    benchTPCDS,
