@@ -163,6 +163,15 @@ func TestVersionsAreCheckedAndNeverMixed(t *testing.T) {
 	}
 }
 
+func TestFileThatHasMovedIsOpenedAgain(t *testing.T) {
+	w := newWorld(t, 1<<20)
+	w.remote.BeforeRead.Store(new(func(context.Context) error {
+		w.remote.BeforeRead.Store(nil)
+		return fs.ErrNotExist
+	}))
+	w.expect(w.use(w.put("a", kb)), map[string]int64{"CachedFileHandlesMissCount": 2, "StorageReadRequests": 2})
+}
+
 func TestHandlesAndConfirmationsExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1<<20, func(c *Config) { c.CheckInterval, c.MaxHandles, c.HandleTimeout = time.Minute, 2, time.Hour })
