@@ -287,7 +287,7 @@ func TestCopyIsDamagedUnderAnInstance(t *testing.T) {
 	left, right := f.scan(wideTable, one), f.scan(wideTable, other)
 	f.expect(f.count(f.equal(left, 14)), "10")
 	var once sync.Once
-	f.remote.BeforeRead.Store(new(func(context.Context) error { once.Do(empty); return nil }))
+	f.remote.BeforeRead.Store(new(func(ctx context.Context) error { once.Do(empty); return ctx.Err() }))
 	f.expect(f.count(f.join(&protocol.JoinNode{Condition: call("=", types.Boolean, ref(left), ref(right))}, left, right)), "20000")
 
 	// Once rows have been sent, only the statement can start over.

@@ -21,6 +21,8 @@ const (
 	maxWaveBytes = 16 << 20
 	maxLanes     = 8
 	wavesPerLane = 2
+	// footersPerWave keeps the footer, which each wave copies and parses, a small part of it.
+	footersPerWave = 8
 )
 
 // waveShape is how a scan goes through its waves.
@@ -38,16 +40,17 @@ func (s waveShape) room() int64 {
 // shapeWaves fits a scan's waves into an eighth of the quota or, if its row groups are too large for that, a half.
 func shapeWaves(files []*scannedFile, quota int64, threads int, afresh bool) waveShape {
 	shape := waveShape{maxWaveBytes, min(threads, maxLanes)}
-	if quota == 0 || afresh {
-		return shape
+	inCache := quota > 0 && !afresh
+	if inCache {
+		shape.bytes = min(shape.bytes, quota/8/int64(shape.lanes*wavesPerLane))
 	}
-	shape.bytes = min(shape.bytes, quota/8/int64(shape.lanes*wavesPerLane))
 	for _, f := range files {
+		shape.bytes = max(shape.bytes, footersPerWave*f.footer.Tail().Length)
 		for _, group := range f.groups {
 			shape.bytes = max(shape.bytes, f.footer.Size(group, f.read)+f.footer.Tail().Length)
 		}
 	}
-	for shape.lanes > 1 && shape.room() > quota/2 {
+	for inCache && shape.lanes > 1 && shape.room() > quota/2 {
 		shape.lanes--
 	}
 	return shape
@@ -55,8 +58,10 @@ func shapeWaves(files []*scannedFile, quota int64, threads int, afresh bool) wav
 
 // wave has a scannedFile of its own for its share of each file.
 type wave struct {
-	files   []*scannedFile
-	fetched chan error
+	files []*scannedFile
+	// err is set before fetched is closed.
+	fetched chan struct{}
+	err     error
 }
 
 // cutWaves deals the row groups that were left into waves of at most limit bytes, or of one group.
@@ -67,7 +72,7 @@ func cutWaves(files []*scannedFile, limit int64) (waves []*wave) {
 			tail := f.footer.Tail().Length
 			size := func(i int) int64 { return f.footer.Size(rest[i], f.read) }
 			if len(waves) == 0 || bytes+tail+size(0) > limit {
-				waves, bytes = append(waves, &wave{fetched: make(chan error, 1)}), 0
+				waves, bytes = append(waves, &wave{fetched: make(chan struct{})}), 0
 			}
 			n := 1
 			for bytes += tail + size(0); n < len(rest) && bytes+size(n) <= limit; n++ {
@@ -93,7 +98,7 @@ func (a *attempt) feedWaves(n *protocol.PlanNode, files []*scannedFile, shape wa
 			return nil
 		}
 		w := waves[i-1]
-		go func() { w.fetched <- w.fetch(ctx) }()
+		go w.fetch(ctx)
 		return w
 	}
 	open := func(ctx context.Context) (batch.Source, error) {
@@ -106,8 +111,9 @@ func (a *attempt) feedWaves(n *protocol.PlanNode, files []*scannedFile, shape wa
 	}
 }
 
-func (w *wave) fetch(ctx context.Context) error {
-	return eachFile(ctx, w.files, func(f *scannedFile) error {
+func (w *wave) fetch(ctx context.Context) {
+	defer close(w.fetched)
+	w.err = eachFile(ctx, w.files, func(f *scannedFile) error {
 		if err := f.borrow(ctx); err != nil {
 			return &parquet.Error{Path: f.Name, Err: err}
 		}
@@ -145,8 +151,8 @@ func (a *attempt) runLane(ctx context.Context, n *protocol.PlanNode, next func(c
 // this very feed. That is safe because a query's own caller works on it too.
 func (a *attempt) scanWave(ctx context.Context, n *protocol.PlanNode, w *wave, send func(*batch.Batch) error) error {
 	defer w.release()
-	if err := <-w.fetched; err != nil {
-		return err
+	if <-w.fetched; w.err != nil {
+		return w.err
 	}
 	a.count(counterWaves, 1)
 	inputs := map[*protocol.PlanNode]kernel.Input{n: {Files: groupFiles(w.files)}}

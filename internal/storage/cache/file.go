@@ -173,7 +173,7 @@ func (f *File) fetch(ctx context.Context, piece Span, load func([]byte, int64) e
 		return use(buffer.Bytes)
 	case <-ctx.Done():
 		go func() {
-			<-loaded
+			<-loaded //nolint:errcheck // nobody is left to tell
 			release()
 		}()
 		return context.Cause(ctx)
