@@ -35,5 +35,3 @@ var importCommand = command{
 		}
 	},
 }
-
-func init() { subcommands = append(subcommands, importCommand) }

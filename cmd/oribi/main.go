@@ -14,6 +14,7 @@ import (
 )
 
 var subcommands = []command{
+	importCommand,
 	fsckCommand,
 	certsCommand,
 	passwdCommand,
