@@ -30,6 +30,7 @@ func TestSampleConfigShowsEveryDefault(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, text)
 		}
+		want.PrivateFiles = []string{path}
 		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 			t.Error(diff)
 		}
