@@ -94,6 +94,9 @@ func TestKernelKeepsOutOfHoles(t *testing.T) {
 			func(scan *node) *node { return f.equal(scan, 14) },
 			func(scan *node) *node { return f.equal(scan, 15) },
 			func(scan *node) *node {
+				return f.sort(scan, &protocol.SortNode{Keys: []*protocol.SortKey{{Column: scan.Output[1].Id}}, Limit: new(int64(20))})
+			},
+			func(scan *node) *node {
 				return f.count(f.sort(scan, &protocol.SortNode{Limit: new(int64(40)), Offset: 3000}))
 			},
 			func(scan *node) *node {

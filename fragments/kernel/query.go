@@ -77,6 +77,11 @@ func (in *Instance) run(ctx context.Context, q *Query, send func(*batch.Batch) e
 			if err := execute(conn, "SET SESSION preserve_insertion_order = "+strconv.FormatBool(q.keepsOrder())); err != nil {
 				return err
 			}
+			restore, err := keepToRuns(conn, q)
+			if err != nil {
+				return err
+			}
+			defer restore()
 			return query(conn, sql, r.parameters, consume)
 		})
 		if err != nil {
