@@ -46,7 +46,7 @@ const (
 	hadoopPlugins = "opt/trino-server/plugin"
 	// nativeJar has the library with which a DataNode pins blocks in memory.
 	nativeJar = "hive/hdfs/hadoop-apache-3.3.5-1.jar"
-	// loggerJar is Debian's libslf4j-java. Without it the servers log nothing.
+	// loggerJar is Debian's libslf4j-java. Without it the servers log little.
 	loggerJar = "/usr/share/java/slf4j-simple.jar"
 )
 
@@ -133,8 +133,9 @@ func (h *HDFS) startNameNode(ctx context.Context, dir, web string) error {
 		"dfs.block.access.token.enable": "true", "dfs.ls.limit": "20",
 		// The rest saves time, and keeps a busy machine from counting against a DataNode.
 		"dfs.namenode.safemode.extension": "0", "dfs.namenode.resource.du.reserved": "0", "dfs.namenode.redundancy.considerLoad": "false",
-		"dfs.namenode.edits.noeditlogchannelflush": "true", "dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "5",
-		"dfs.client.block.write.locateFollowingBlock.retries": "12", "dfs.heartbeat.interval": "1", "dfs.cachereport.intervalMsec": "500",
+		"dfs.namenode.edits.noeditlogchannelflush": "true", "dfs.namenode.edits.asynclogging": "false",
+		"dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "5",
+		"dfs.client.block.write.locateFollowingBlock.retries":          "12", "dfs.heartbeat.interval": "1", "dfs.cachereport.intervalMsec": "500",
 		"dfs.namenode.path.based.cache.refresh.interval.ms": "1000", "ipc.client.connect.retry.interval": "100", "ipc.client.connect.max.retries": "600",
 	})
 	if err != nil {
@@ -249,6 +250,12 @@ func writeConf(dir string, properties map[string]string) error {
 		if err := os.MkdirAll(filepath.Join(dir, "webapps", app), 0o777); err != nil {
 			return err
 		}
+	}
+	// Left to itself, log4j formats every debug message, and the NameNode races with some.
+	const log4j = "log4j.rootLogger=WARN,err\nlog4j.appender.err=org.apache.log4j.ConsoleAppender\n" +
+		"log4j.appender.err.target=System.err\nlog4j.appender.err.layout=org.apache.log4j.SimpleLayout\n"
+	if err := os.WriteFile(filepath.Join(dir, "log4j.properties"), []byte(log4j), 0o666); err != nil {
+		return err
 	}
 	type property struct {
 		Name  string `xml:"name"`

@@ -34,11 +34,6 @@ type Scheduled struct {
 	locality []string
 }
 
-// Schedule is ScheduleOn the default group.
-func (p *Prepared) Schedule(ctx context.Context, members *cluster.Snapshot) (*Scheduled, error) {
-	return p.ScheduleOn(ctx, members, cluster.DefaultGroup)
-}
-
 // ScheduleOn plans p.Statement and assigns its scan ranges to the executors of
 // one group. Each call makes a plan of its own.
 func (p *Prepared) ScheduleOn(ctx context.Context, members *cluster.Snapshot, group string) (s *Scheduled, err error) {
@@ -122,7 +117,7 @@ func (p *Prepared) explain(ctx context.Context, statement *syntax.Explain) error
 			return err
 		}
 	}
-	s, err := p.plan(ctx, members, explainedGroup(members), fileRows)
+	s, err := p.plan(ctx, members, p.explainedGroup(members), fileRows)
 	if err != nil {
 		return err
 	}
@@ -138,17 +133,17 @@ func (p *Prepared) explain(ctx context.Context, statement *syntax.Explain) error
 	return nil
 }
 
-// explainedGroup returns the group that EXPLAIN plans for: the default one or,
-// if that has no executor, the first by name that has.
-func explainedGroup(members *cluster.Snapshot) string {
+// explainedGroup returns the group that EXPLAIN plans for: the first that would
+// run the statement or, if its pool has none, that of any executor.
+func (p *Prepared) explainedGroup(members *cluster.Snapshot) string {
 	var groups []string
+	if pool, err := p.Pool(); err == nil {
+		groups = slices.Concat(members.HealthyGroupsOf(pool.Name), members.GroupsOf(pool.Name))
+	}
 	for _, m := range members.Members() {
 		if !m.CoordinatorOnly && !m.Draining {
 			groups = append(groups, cmp.Or(m.Group, cluster.DefaultGroup))
 		}
 	}
-	if len(groups) == 0 || slices.Contains(groups, cluster.DefaultGroup) {
-		return cluster.DefaultGroup
-	}
-	return slices.Min(groups)
+	return append(groups, cluster.DefaultGroup)[0]
 }

@@ -76,6 +76,43 @@ func TestAnotherServersNotFoundIsNotAMissingFile(t *testing.T) {
 	}
 }
 
+func TestCreateOutlivesItsDataNodes(t *testing.T) {
+	var uploads, renames atomic.Int64
+	dataNode := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n := uploads.Add(1)
+		if n > 1 {
+			_, _ = io.Copy(io.Discard, r.Body)
+		}
+		if n < 3 { // the first dies before it takes the contents, and the second after
+			c, _, _ := http.NewResponseController(w).Hijack()
+			c.Close()
+			return
+		}
+		w.WriteHeader(http.StatusCreated)
+	}))
+	defer dataNode.Close()
+	h := mockService(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.FormValue("op") {
+		case "CREATE":
+			if got := r.FormValue("excludedatanodes"); uploads.Load() == 1 && got != "127.0.0.1" {
+				t.Errorf("after the first, it excludes %q", got)
+			}
+			http.Redirect(w, r, dataNode.URL, http.StatusTemporaryRedirect)
+		case "GETFILESTATUS":
+			fmt.Fprint(w, `{"FileStatus": {"type": "FILE", "length": 4}}`)
+		case "RENAME":
+			if renames.Add(1) == 1 {
+				panic(http.ErrAbortHandler) // it has happened, and the answer is lost
+			}
+			refuse(w, "FileNotFoundException")
+		}
+	})
+	err := h.Create(t.Context(), "hdfs://lake/f", []byte("rows"))
+	if !errors.Is(err, fs.ErrExist) || errors.Is(err, storage.ErrNotWritten) || uploads.Load() != 3 {
+		t.Fatalf("after %d uploads: %v", uploads.Load(), err)
+	}
+}
+
 var blockData = bytes.Repeat([]byte("0123456789"), 100)
 
 // mockDataNode answers every read with all of blockData, after damage has had its way with the answer.

@@ -23,6 +23,7 @@ import (
 const (
 	// cleanupTimeout bounds each step of removing a file that nobody wants any more.
 	cleanupTimeout = 10 * time.Second
+	writeAttempts  = 3
 	// parquetBlockSize holds a whole file of the usual size, as in Impala. A row
 	// group that lay in two blocks would seldom be all on one host.
 	parquetBlockSize = 256 << 20
@@ -194,17 +195,21 @@ func (n name) abandon(ctx context.Context) {
 	_ = n.delete(ctx)
 }
 
-// writeBeside writes a whole hidden file beside n.
+// writeBeside writes a whole hidden file beside n. It starts again if the DataNode dies meanwhile.
 func (n name) writeBeside(ctx context.Context, data []byte) (name, error) {
-	w, err := n.parent().create(ctx, n.forFiles)
-	if err != nil {
-		return name{}, err
+	for attempt := 1; ; attempt++ {
+		w, err := n.parent().create(ctx, n.forFiles)
+		if err != nil {
+			return name{}, err
+		}
+		if _, err = w.Write(data); err == nil {
+			_, err = w.Finish()
+		}
+		w.Discard()
+		if _, refused := errors.AsType[*remoteError](err); err == nil || refused || ctx.Err() != nil || attempt == writeAttempts {
+			return w.name, err
+		}
 	}
-	defer w.Discard()
-	if _, err = w.Write(data); err == nil {
-		_, err = w.Finish()
-	}
-	return w.name, err
 }
 
 // Create renames a whole file into place. HDFS would show one that is still being written.
