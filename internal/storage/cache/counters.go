@@ -75,8 +75,10 @@ func (f *File) countFetch(span Span, remote int64) {
 	f.scan.count(fetchedBytes, span.Length)
 	f.counting.Lock()
 	defer f.counting.Unlock()
-	// Only a read across the end of a block is partly remote, and which part does not matter much.
-	f.remote = union(f.remote, []Span{between(endOf(span)-remote, endOf(span))})
+	// A fetch that is partly local has only reached into a neighbouring block.
+	if remote == span.Length {
+		f.remote = union(f.remote, []Span{span})
+	}
 }
 
 // RemoteBytes returns how much of a span of a file has come from another host than this one.
