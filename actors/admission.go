@@ -76,6 +76,9 @@ func (co *coordinator) hearAdmission(c actor.Context, message any) {
 	switch m := message.(type) {
 	case queued:
 		co.queued(m)
+	case passedOver:
+		co.setBack(fmt.Sprintf("Lost node %s: %v", m.member.Name, m.cause))
+		co.giveUp(c, m.member)
 	case admitted:
 		co.admitted(c, m)
 	case refused:

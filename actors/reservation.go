@@ -69,6 +69,10 @@ type (
 		reason string
 		place  int32
 	}
+	passedOver struct {
+		member cluster.Member
+		cause  error
+	}
 	admitted struct {
 		offer
 		group    string
@@ -105,7 +109,7 @@ func (r *reservation) Receive(c actor.Context) {
 	case *link.Lost:
 		if i := slices.IndexFunc(r.asked, func(b backend) bool { return b.executor.Address == m.Address }); i >= 0 {
 			r.lost = append(r.lost, r.asked[i].member)
-			c.Send(r.peer(r.self, membershipName), unreachable{r.asked[i].member})
+			r.report(passedOver{r.asked[i].member, m.Cause})
 			r.start(c)
 		}
 	case tick:
