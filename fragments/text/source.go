@@ -57,11 +57,13 @@ type source struct {
 	path   string
 	extent *protocol.ScanRange
 
-	file     storage.File
-	decoder  io.Closer // nil unless the file is compressed
-	window   window
-	splitter *splitter
-	batch    *batch.Batch
+	// cancelled is the Err of the latest Next's context. It ends a long read, as for a line's number.
+	cancelled func() error
+	file      storage.File
+	decoder   io.Closer // nil unless the file is compressed
+	window    window
+	splitter  *splitter
+	batch     *batch.Batch
 	// required is what the budget is charged beyond the usual window.
 	required int64
 	problems
@@ -91,7 +93,7 @@ func (s *source) Next(ctx context.Context) (*batch.Batch, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if s.file == nil {
+	if s.cancelled = ctx.Err; s.file == nil {
 		if err := s.open(ctx); err != nil {
 			return nil, err
 		}
@@ -287,15 +289,18 @@ func (s *source) beforeEscapes(position, floor int64) (int64, error) {
 	return position, nil
 }
 
-func (s *source) readFrom(position int64) io.Reader { return &fileReader{s.file, position} }
+func (s *source) readFrom(position int64) io.Reader { return &fileReader{s, position} }
 
 // fileReader reads a file to the size that it had when it was opened.
 type fileReader struct {
-	file     storage.File
+	*source
 	position int64
 }
 
 func (r *fileReader) Read(p []byte) (int, error) {
+	if err := r.cancelled(); err != nil {
+		return 0, err
+	}
 	left := r.file.Info().Size - r.position
 	if left <= 0 {
 		return 0, io.EOF
