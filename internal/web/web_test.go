@@ -186,3 +186,14 @@ func TestTableHasItsPartitionsAndFileSizes(t *testing.T) {
 		t.Errorf("got %+v", f)
 	}
 }
+
+func TestOnlyLivePagesReload(t *testing.T) {
+	s := newWorld(t, 1, 1, "").serve(t)
+	for path, want := range map[string]bool{
+		"/statements/0": true, "/statements/0?live=0": false, "/statements/3?live=1": false, "/pools": false, "/pools?live=1": true,
+	} {
+		if got := strings.Contains(s.get(path), `http-equiv="refresh"`); got != want {
+			t.Errorf("%s reloads: %t", path, got)
+		}
+	}
+}
