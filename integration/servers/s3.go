@@ -38,6 +38,7 @@ type S3 struct {
 	Client *s3.Client
 
 	process *process // nil if it is not ours
+	sockets []string // that it makes, and leaves behind when it is killed
 }
 
 // NeedS3 returns a server that runs until the test ends, or skips the test.
@@ -53,6 +54,7 @@ func NeedS3(t testing.TB) *S3 {
 }
 
 // StartS3 starts a server with its data in dir, unless S3Variable names one.
+// A new server holds up its first writes for some ten seconds.
 func StartS3(ctx context.Context, dir string) (*S3, error) {
 	if endpoint := os.Getenv(S3Variable); endpoint != "" {
 		s := newS3(endpoint)
@@ -76,13 +78,14 @@ func StartS3(ctx context.Context, dir string) (*S3, error) {
 	cmd := exec.Command(weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=1024", "-volume.max=200", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0",
 		"-filer.localSocket=filer.sock", "-s3", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0")
+	s := newS3(fmt.Sprintf("http://127.0.0.1:%d", ports[0]))
 	for i, name := range listeners {
 		cmd.Args = append(cmd.Args, fmt.Sprintf("-%s=%d", name, ports[i]))
+		if service, ok := strings.CutSuffix(name, ".port.grpc"); ok {
+			s.sockets = append(s.sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]))
+		}
 	}
-	s := newS3(fmt.Sprintf("http://127.0.0.1:%d", ports[0]))
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), s.Env()...)
-	// A new master holds up writes for ten seconds if it is to make several volumes.
-	cmd.Env = append(cmd.Env, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	if s.process, err = startProcess(cmd, filepath.Join(dir, "weed.log")); err != nil {
 		return nil, err
 	}
@@ -104,6 +107,9 @@ func newS3(endpoint string) *S3 {
 func (s *S3) Stop() {
 	if s.process != nil {
 		s.process.kill()
+	}
+	for _, socket := range s.sockets {
+		os.Remove(socket)
 	}
 }
 

@@ -135,5 +135,5 @@ func Redact(text string) string {
 func Hidden(name string) bool {
 	ext := path.Ext(name)
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") ||
-		strings.EqualFold(ext, ".tmp") || strings.EqualFold(ext, ".copying")
+		strings.EqualFold(ext, ".tmp") || strings.EqualFold(ext, ".copying") || ext == "._COPYING_"
 }

@@ -65,7 +65,7 @@ func TestPaths(t *testing.T) {
 }
 
 func TestHidden(t *testing.T) {
-	for name, want := range map[string]bool{".f": true, "_SUCCESS": true, "f.TMP": true, "f.Copying": true, "f.tmp.gz": false, "tmp": false, "a_b": false} {
+	for name, want := range map[string]bool{".f": true, "_SUCCESS": true, "f.TMP": true, "f.Copying": true, "f.csv._COPYING_": true, "f.tmp.gz": false, "tmp": false, "a_b": false} {
 		if Hidden(name) != want {
 			t.Errorf("Hidden(%q) is %v", name, !want)
 		}
