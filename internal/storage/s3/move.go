@@ -37,10 +37,17 @@ func (s *store) Move(ctx context.Context, fromPath, version, toPath string) erro
 	var errThere error
 	var wg sync.WaitGroup
 	wg.Go(func() { there, errThere = s.head(ctx, to) })
-	source, err := s.expect(ctx, from, version)
+	source, err := s.head(ctx, from)
 	wg.Wait()
+	if source.origin == originPrefix(from) && isMultipart(version) {
+		// No other file is ever staged under its name. It must move even if the server has
+		// not given it the ETag that was foretold, or an overwrite would leave its rows.
+		source.info.Version = version
+	}
 	switch {
 	case err != nil:
+	case source.info.Version != version:
+		err = from.fail("move", storage.ErrChanged)
 	case errors.Is(errThere, fs.ErrNotExist):
 		err = s.copy(ctx, source, to)
 	case errThere == nil && there.origin != source.originAt(to):
@@ -130,10 +137,12 @@ func (s *store) fromSource(ctx context.Context, source header, request func(c *a
 			return err
 		}
 		// Servers differ in how they refuse a source that is gone.
-		if _, changed := s.expect(ctx, source.object, source.info.Version); changed != nil {
-			return changed
-		}
-		if byTime || !errors.Is(err, errCondition) {
+		switch now, gone := s.head(ctx, source.object); {
+		case gone != nil:
+			return gone
+		case now.etag != source.etag || !now.info.ModTime.Equal(source.info.ModTime):
+			return source.fail("copy", storage.ErrChanged)
+		case byTime || !errors.Is(err, errCondition):
 			return err
 		}
 		// For a multipart upload, SeaweedFS 4.18 compares with another ETag than the one that it shows.

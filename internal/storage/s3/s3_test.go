@@ -44,7 +44,7 @@ func TestOnSeaweedFS(t *testing.T) {
 		errorsHoldNoCredentials, aBucketIsFollowedToItsRegion, largeFilesGoInParts, lostAnswersLeaveNoUploads,
 		discardFindsUploadsOfTheDead, aNewerNoteIsLeftAlone, aLateMoveSparesANewcomer, aRivalsCompletionIsAwaited,
 		aCopyByAnotherProgramHasItsOwnVersion, readOnlyDirectoriesAreFoundOut, aFileCostsFewRequests,
-		aCancelledWriterDoesNotWaitForTheServer,
+		aCancelledWriterDoesNotWaitForTheServer, aFileMovesThoughItsETagWasForetoldWrongly,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
@@ -439,6 +439,17 @@ func aLateMoveSparesANewcomer(s site) {
 		again = s.upload("t/f", []byte("monday"))
 	}
 	s.want(s.Remove(s.Context(), s.path("t/f"), monday.Version), storage.ErrChanged)
+}
+
+func aFileMovesThoughItsETagWasForetoldWrongly(s site) {
+	foretold := uploadVersion([]string{"00"})
+	for _, name := range []string{"t/f", "t/g"} {
+		s.want(s.publish(s.stage(name, []byte("rows")), name), nil)
+	}
+	s.want(s.Move(s.Context(), s.path("t/f"), foretold, s.path("retired/f")), nil)
+	s.holds("retired/f", foretold, []byte("rows"))
+	s.upload("t/g", []byte("another's"))
+	s.want(s.Move(s.Context(), s.path("t/g"), foretold, s.path("retired/g")), storage.ErrChanged)
 }
 
 func aRivalsCompletionIsAwaited(s site) {

@@ -70,7 +70,7 @@ func (g *staging) open(ctx context.Context) error {
 	// The condition keeps a request that arrives late from undoing the whole note.
 	err := ignore(g.writeNote(ctx, aws.String("*")), errCondition)
 	if err == nil {
-		g.upload, err = g.store.createUpload(ctx, target, nil)
+		g.upload, err = g.store.createUpload(ctx, target, map[string]string{originKey: originPrefix(target)})
 	}
 	wg.Wait()
 	return cmp.Or(err, ignore(taken, fs.ErrNotExist))

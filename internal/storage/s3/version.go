@@ -50,7 +50,8 @@ func quote(etag string) *string   { return aws.String(`"` + etag + `"`) }
 func unquote(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
 
 // originKey names the metadata in which a moved file keeps its version, since
-// a copy gets an ETag and a time of its own.
+// a copy gets an ETag and a time of its own. A file that was staged has
+// originPrefix alone there.
 const originKey = "oribi-origin"
 
 // header is what the server says about a file.
@@ -64,13 +65,13 @@ type header struct {
 // originAt returns the metadata for the file once it has moved. Metadata follows
 // a file when other programs copy it, so this holds for one place only.
 func (h header) originAt(to object) string {
-	return fmt.Sprintf("%s%s %d", originPrefix(to), h.info.Version, h.info.ModTime.Unix())
+	return fmt.Sprintf("%s %s %d", originPrefix(to), h.info.Version, h.info.ModTime.Unix())
 }
 
 // originPrefix is the format's version, and a hash of the place.
 func originPrefix(at object) string {
 	sum := sha256.Sum256([]byte(at.String()))
-	return fmt.Sprintf("1 %x ", sum[:8])
+	return fmt.Sprintf("1 %x", sum[:8])
 }
 
 func (s *store) head(ctx context.Context, o object) (header, error) {
@@ -94,7 +95,7 @@ func (s *store) head(ctx context.Context, o object) (header, error) {
 	}
 	h := header{object: o, etag: unquote(out.ETag), origin: out.Metadata[originKey]}
 	h.info = describe(storage.Base(o.key), h.etag, out.ContentLength, out.LastModified)
-	if rest, moved := strings.CutPrefix(h.origin, originPrefix(o)); moved {
+	if rest, moved := strings.CutPrefix(h.origin, originPrefix(o)+" "); moved {
 		h.info.Version, _, _ = strings.Cut(rest, " ")
 	}
 	return h, nil
