@@ -148,6 +148,7 @@ func TestHDFS(t *testing.T) {
 
 func (l *hdfsSite) testLocalScans(t *testing.T) {
 	s := l.connect(t, 1)
+	l.readsLocally(s, "lines") // before anything else has put it in the data cache
 	s.exec("CREATE TABLE columns PARTITIONED BY (k) STORED AS PARQUET AS SELECT *, id % 12 AS k FROM lines",
 		"CREATE TABLE near STORED AS PARQUET LOCATION '"+filepath.Join(l.local, "near")+"' AS SELECT * FROM lines LIMIT 1000000")
 	files, _ := filepath.Glob(filepath.Join(l.local, "near", "[^_.]*"))
@@ -160,29 +161,34 @@ func (l *hdfsSite) testLocalScans(t *testing.T) {
 	}
 	l.external(t, "sliced", "STORED AS PARQUET", data)
 
-	for _, table := range []string{"lines", "columns", "sliced"} {
-		ranges := placedRanges(s, table)
-		for i, r := range ranges {
-			if r.distance != "DISK_LOCAL" || !strings.Contains(r.replicas, l.hosts[r.node]) || table != "columns" && r.offset != strconv.Itoa(i*servers.HDFSBlockSize) {
-				t.Errorf("%s has the range %+v", table, r)
-			}
+	l.readsLocally(s, "columns")
+	l.readsLocally(s, "sliced")
+}
+
+func (l *hdfsSite) readsLocally(s session, table string) {
+	t, ranges := s.t, placedRanges(s, table)
+	for i, r := range ranges {
+		// The table "columns" has files of one block each, and the others one file of many.
+		atBlock := r.offset == strconv.Itoa(i*servers.HDFSBlockSize) || table == "columns" && r.offset == "0"
+		if r.distance != "DISK_LOCAL" || !strings.Contains(r.replicas, l.hosts[r.node]) || !atBlock {
+			t.Errorf("%s has the range %+v", table, r)
 		}
-		counters, profile := checkedScan(s, table)
-		all := counters["all"]
-		if len(ranges) < 4 || all["ScanRangesComplete"] != int64(len(ranges)) || all["RemoteScanRanges"] != 0 || all["BytesReadLocal"] == 0 {
-			t.Errorf("%s has %d ranges, and the counters %v", table, len(ranges), all)
-		}
-		if table == "sliced" {
-			continue // its one row group lies in all of its blocks
-		}
-		if all["BytesReadLocal"] != all["BytesRead"] {
-			t.Errorf("%s has the counters %v", table, all)
-		}
-		for name, host := range l.hosts {
-			line := regexp.MustCompile(name + ` +` + host + ` +[1-9]\d* +0 B +[\d.]+ [KM]iB +0 B`)
-			if counters[name]["BytesReadLocal"] == 0 || !line.MatchString(profile) {
-				t.Errorf("%s read nothing of %s locally:\n%s", name, table, profile)
-			}
+	}
+	counters, profile := checkedScan(s, table)
+	all := counters["all"]
+	if len(ranges) < 4 || all["ScanRangesComplete"] != int64(len(ranges)) || all["RemoteScanRanges"] != 0 || all["BytesReadLocal"] == 0 {
+		t.Errorf("%s has %d ranges, and the counters %v", table, len(ranges), all)
+	}
+	if table == "sliced" {
+		return // its one row group lies in all of its blocks
+	}
+	if all["BytesReadLocal"] != all["BytesRead"] || all["BytesReadRemoteUnexpected"] != 0 || all["DataCacheMissBytes"] == 0 {
+		t.Errorf("%s has the counters %v", table, all)
+	}
+	for name, host := range l.hosts {
+		line := regexp.MustCompile(name + ` +` + host + ` +[1-9]\d* +0 B +[\d.]+ [KM]iB +0 B`)
+		if counters[name]["BytesReadLocal"] == 0 || !line.MatchString(profile) {
+			t.Errorf("%s read nothing of %s locally:\n%s", name, table, profile)
 		}
 	}
 }
@@ -298,12 +304,14 @@ func (l *hdfsSite) testOtherStorage(t *testing.T) {
 
 func (l *hdfsSite) testDeadDataNode(t *testing.T) {
 	s := l.connect(t, 0)
-	// No node has read these, so none has them in its data cache.
+	// Neither scan can be served from a data cache.
 	s.exec("CREATE TABLE cold PARTITIONED BY (k) STORED AS PARQUET AS SELECT *, id % 12 AS k FROM lines", "SET DISABLE_DATA_CACHE=true")
 	l.KillDataNode(servers.DataNodeHosts[0])
 	checkedScan(s, "lines")
 	s.exec("SET DISABLE_DATA_CACHE=false")
-	checkedScan(s, "cold")
+	if counters, _ := checkedScan(s, "cold"); counters[l.nodes.Nodes[0].Name]["BytesReadRemoteUnexpected"] == 0 {
+		t.Errorf("the node beside the dead DataNode has the counters %v", counters[l.nodes.Nodes[0].Name])
+	}
 	s.exec("INSERT OVERWRITE cold PARTITION (k) SELECT *, id % 12 FROM lines")
 	checkedScan(l.connect(t, 1), "cold")
 }

@@ -92,6 +92,7 @@ func TestRealHDFS(t *testing.T) {
 		"a cancelled write leaves nothing":         cancelledWrite,
 		"what could not be published is refused":   refusedEarly,
 		"an erasure-coded file is read":            erasureCoded,
+		"a Parquet file is written as one block":   parquetBlock,
 	} {
 		t.Run(name, func(t *testing.T) { test(newSite(t, server)) })
 	}
@@ -107,7 +108,7 @@ func randomRanges(s site) {
 				offset, got := random.IntN(len(data)+100), make([]byte, random.IntN(1<<random.IntN(21)))
 				n, err := f.ReadAt(got, int64(offset))
 				want := data[min(offset, len(data)):min(offset+len(got), len(data))]
-				if !bytes.Equal(got[:n], want) || (err == io.EOF) != (n < len(got)) || n == len(got) && err != nil {
+				if !bytes.Equal(got[:n], want) || errors.Is(err, io.EOF) != (n < len(got)) || n == len(got) && err != nil {
 					s.Errorf("%d bytes at %d: got %d and %v, want %d", len(got), offset, n, err, len(want))
 				}
 			}
@@ -224,5 +225,16 @@ func erasureCoded(s site) {
 	s.reads(f, data)
 	if blocks, err := storage.BlocksOf(s.Context(), s.fsys, s.path("f"), f.Info().Version); err != nil || blocks != nil {
 		s.Fatalf("it has the blocks %v (%v), though no host holds them", blocks, err)
+	}
+}
+
+func parquetBlock(s site) {
+	source, _ := s.write("source", 2*servers.HDFSBlockSize)
+	for name, want := range map[string]int{"f.parq": 1, "f.txt": 2} {
+		staged, err := s.fsys.StageCopy(s.Context(), s.path("source"), source.Info().Version, s.path("_staging"), s.path(name))
+		s.want(err, nil)
+		if blocks, err := storage.BlocksOf(s.Context(), s.fsys, s.path(name), staged.Version); len(blocks) != want {
+			s.Errorf("%s has the blocks %v (%v), want %d", name, blocks, err, want)
+		}
 	}
 }
