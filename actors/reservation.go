@@ -169,16 +169,17 @@ func (r *reservation) hearPool(c actor.Context, m *protocol.Verdict) {
 }
 
 func (r *reservation) askNext(c actor.Context) {
-	if len(r.asked) < len(r.hosts) {
+	switch {
+	case len(r.asked) < len(r.hosts):
 		host, request := r.hosts[len(r.asked)], r.requests[len(r.asked)]
 		request.StatementId, request.Round, request.SinceUnixMicros, request.Scratch = r.attempt, r.round, r.since.UnixMicro(), r.scratch
 		b := backend{host, r.peer(host, executorName)}
 		r.asked = append(r.asked, b)
 		c.Watch(b.executor)
 		c.Request(b.executor, request)
-	} else if r.offerChanged() {
+	case r.offerChanged():
 		r.start(c)
-	} else {
+	default:
 		r.end(admitted{r.offer, r.offer.groups[r.group], slices.Clone(r.asked), r.granted})
 	}
 }

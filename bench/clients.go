@@ -116,6 +116,7 @@ func (c *crowd) overload(ctx context.Context, work *workload, nodes int, tables 
 	for _, chore := range c.chores {
 		chore.times = nil
 	}
+	idle := largestPeak(o.pids)
 	start, cpu := time.Now(), cpuTime(o.pids)
 	clients, ctx := errgroup.WithContext(ctx)
 	for i := range c.clients {
@@ -123,7 +124,7 @@ func (c *crowd) overload(ctx context.Context, work *workload, nodes int, tables 
 	}
 	failure := clients.Wait()
 	took, cpu := time.Since(start), cpuTime(o.pids)-cpu
-	return errors.Join(failure, c.judge(o, work.memLimit, took, cpu))
+	return errors.Join(failure, c.judge(o, work.memLimit, idle, took, cpu))
 }
 
 // send is one client.
@@ -178,7 +179,15 @@ func (c *crowd) record(chore *chore, took time.Duration, statement *client.State
 	return nil
 }
 
-func (c *crowd) judge(o *oribi, memLimit string, took, cpu time.Duration) error {
+func largestPeak(pids []int) (peak int64) {
+	for _, pid := range pids {
+		peak = max(peak, peakMemory([]int{pid}))
+	}
+	return peak
+}
+
+// judge allows a node its --mem-limit on top of the memory that it had when it was idle.
+func (c *crowd) judge(o *oribi, memLimit string, idle int64, took, cpu time.Duration) error {
 	fmt.Printf("\n%s: %s, with the nodes on %.0f%% of the cores.\n", o.name, briefly(took), 100*ratio(cpu, took)/float64(runtime.GOMAXPROCS(0)))
 	out := newTable("Statement", "Finished", "Median, with its wait", "Slowest")
 	for _, chore := range c.chores {
@@ -193,9 +202,8 @@ func (c *crowd) judge(o *oribi, memLimit string, took, cpu time.Duration) error 
 		running += c.changes[at]
 		most = max(most, running)
 	}
-	var peak int64
+	peak := largestPeak(o.pids)
 	for _, node := range o.cluster.Nodes {
-		peak = max(peak, peakMemory([]int{node.PID()}))
 		for _, sign := range []string{"a node has gone", "blacklisting a node", "whose coordinator is lost"} {
 			suspicions += strings.Count(node.Log(), sign)
 		}
@@ -204,14 +212,14 @@ func (c *crowd) judge(o *oribi, memLimit string, took, cpu time.Duration) error 
 	if err := limit.UnmarshalText([]byte(memLimit)); err != nil {
 		return err
 	}
-	fmt.Printf("At most %d statements of the limited pool ran at once, of %d allowed. A node's peak memory was %s, %.2f of --mem-limit. Nodes taken for dead: %d.\n",
-		most, poolLimit, megabytes(peak), ratio(peak, int64(limit)), suspicions)
+	fmt.Printf("At most %d statements of the limited pool ran at once, of %d allowed. Nodes taken for dead: %d.\n", most, poolLimit, suspicions)
+	fmt.Printf("A node's memory rose from %s to at most %s, by %.2f of --mem-limit.\n", megabytes(idle), megabytes(peak), ratio(peak-idle, int64(limit)))
 	switch {
 	case len(o.cluster.Live()) < len(o.cluster.Nodes):
 		return errors.New("a node has died")
 	case most > poolLimit:
 		return errors.New("the pool's limit did not hold")
-	case peak > int64(limit):
+	case peak-idle > int64(limit):
 		return errors.New("a node took more than its --mem-limit")
 	case suspicions > 0:
 		return errors.New("a live node was taken for dead")

@@ -33,7 +33,7 @@ type Config struct {
 	// Threads is how many work on one statement; 0 for one on each processor.
 	Threads int
 	// MemLimit is the most bytes that the kernel may use for a statement
-	// that has no Grant; 0 for most of the machine's.
+	// that has no Grant; 0 for most of the machine's. Idle kernels keep about half as much.
 	MemLimit int64
 	// ScratchDir is where operators spill. Without one they cannot.
 	ScratchDir string
@@ -94,9 +94,13 @@ func NewExecutor(config Config) (*Executor, error) {
 		}
 	}
 	config.fillDefaults()
+	pool := kernel.NewPool(config.Threads)
+	if config.MemLimit > 0 {
+		pool.LimitIdle(config.MemLimit / 2)
+	}
 	return &Executor{
 		config:     config,
-		pool:       kernel.NewPool(config.Threads),
+		pool:       pool,
 		kernels:    map[string]*sharedKernel{},
 		allowances: map[string]*allowance{},
 	}, nil

@@ -16,9 +16,10 @@ import (
 const (
 	// warmInstances is how many a pool keeps unlocked. A coordinator needs two at once.
 	warmInstances = 2
-	// An instance that was given back, about 5 MB, is kept within these bounds.
-	maxIdleInstances = 32
-	maxIdleTime      = 30 * time.Second
+	// An instance that was given back takes about idleBytes, and is kept within these bounds.
+	idleBytes                          = 5 << 20
+	minIdleInstances, maxIdleInstances = 4, 32
+	maxIdleTime                        = 30 * time.Second
 )
 
 // Pool lends instances, each to one statement at a time.
@@ -34,8 +35,9 @@ type Pool struct {
 	stop    chan struct{}
 	work    sync.WaitGroup
 
-	mu   sync.Mutex
-	idle []idleInstance // oldest first
+	mu      sync.Mutex
+	idle    []idleInstance // oldest first
+	maxIdle int
 }
 
 type idleInstance struct {
@@ -47,6 +49,7 @@ type idleInstance struct {
 func NewPool(threads int) *Pool {
 	p := &Pool{
 		threads: threads,
+		maxIdle: maxIdleInstances,
 		warm:    make(chan *Instance, warmInstances),
 		wanted:  make(chan struct{}, warmInstances),
 		stop:    make(chan struct{}),
@@ -56,6 +59,13 @@ func NewPool(threads int) *Pool {
 	}
 	p.work.Go(p.maintain)
 	return p
+}
+
+// LimitIdle keeps the instances that were given back within about so many bytes.
+func (p *Pool) LimitIdle(bytes int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.maxIdle = int(min(max(bytes/idleBytes, minIdleInstances), maxIdleInstances))
 }
 
 func (p *Pool) maintain() {
@@ -128,7 +138,7 @@ func (p *Pool) Return(instance *Instance) {
 func (p *Pool) evict(before time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for len(p.idle) > maxIdleInstances || len(p.idle) > 0 && p.idle[0].since.Before(before) {
+	for len(p.idle) > p.maxIdle || len(p.idle) > 0 && p.idle[0].since.Before(before) {
 		p.work.Go(p.idle[0].close)
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
