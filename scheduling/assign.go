@@ -125,19 +125,15 @@ type assigner struct {
 // localPass assigns the ranges that have a replica beside an executor, and returns the rest.
 func (a *assigner) localPass(ranges []Assignment) (remote []*Assignment) {
 	remote = make([]*Assignment, 0, len(ranges))
-	var nearest []int
+	var (
+		least   Distance
+		nearest []int
+	)
 	for i := range ranges {
 		r := &ranges[i]
-		least := Remote
-		for _, replica := range r.Replicas {
-			hosts, distance := a.group.HostsAt(replica.Host), max(replica.distance(), a.Base)
-			switch {
-			case len(hosts) == 0:
-			case distance < least:
-				least, nearest = distance, append(nearest[:0], hosts...)
-			case distance == least:
-				nearest = append(nearest, hosts...)
-			}
+		// The ranges of one block follow each other.
+		if i == 0 || !slices.Equal(r.Replicas, ranges[i-1].Replicas) {
+			least, nearest = a.nearestHosts(r.Replicas, nearest[:0])
 		}
 		switch least {
 		case CacheLocal:
@@ -150,6 +146,22 @@ func (a *assigner) localPass(ranges []Assignment) (remote []*Assignment) {
 		}
 	}
 	return remote
+}
+
+// nearestHosts returns how near an executor can be to replicas, and the hosts that are, in a reused slice.
+func (a *assigner) nearestHosts(replicas []Replica, nearest []int) (Distance, []int) {
+	least := Remote
+	for _, replica := range replicas {
+		hosts, distance := a.group.HostsAt(replica.Host), max(replica.distance(), a.Base)
+		switch {
+		case len(hosts) == 0:
+		case distance < least:
+			least, nearest = distance, append(nearest[:0], hosts...)
+		case distance == least:
+			nearest = append(nearest, hosts...)
+		}
+	}
+	return least, nearest
 }
 
 // ringPass gives each range to the lightest of the few hosts that its key draws from the ring.
