@@ -125,7 +125,11 @@ type file struct {
 
 // listFiles returns a scan's files, less the empty ones.
 func (s *Schedule) listFiles(scan *plan.Scan) []file {
-	var files []file
+	count := 0
+	for _, p := range scan.Partitions {
+		count += len(p.Files)
+	}
+	files := make([]file, 0, count)
 	for _, p := range scan.Partitions {
 		format := scan.Table.FileFormat(p)
 		for i := range p.Files {
