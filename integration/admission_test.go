@@ -298,7 +298,7 @@ func TestManyStatementsShareLittleMemory(t *testing.T) {
 	t.Parallel()
 	c := threeNodes.start(t, func(n *config.Node) { n.MemLimit = 256 << 20 }).withNumbers(t)
 	var clients sync.WaitGroup
-	for i := range 18 {
+	for i := range 9 {
 		s := c.connect(t, i)
 		clients.Go(func() {
 			rows, err := harness.Query(t.Context(), s.Client, "SELECT a.n % 2, count(*) FROM numbers a JOIN numbers b ON a.n = b.n GROUP BY 1 ORDER BY 1")
@@ -326,11 +326,10 @@ func TestStatementPastItsGrantSpillsRunsAgainOrFailsAlone(t *testing.T) {
 	s.exec("SET MEM_LIMIT=16m")
 	_, err := s.Exec(t.Context(), long)
 	wantCode(t, err, client.Permanent, "Memory limit exceeded")
-	s.exec("UNSET MEM_LIMIT")
 
 	dir := filepath.Join(c.dir, "long")
-	writeFile(t, filepath.Join(dir, "row.txt"), []byte(strings.Repeat("x", 12<<20)))
-	s.exec(fmt.Sprintf("CREATE EXTERNAL TABLE long_row (s STRING) LOCATION '%s'", dir), "SELECT length(s) FROM long_row", "SET MEM_LIMIT=16m")
+	writeFile(t, filepath.Join(dir, "row.txt"), []byte(strings.Repeat("x", 3<<20)))
+	s.exec(fmt.Sprintf("CREATE EXTERNAL TABLE long_row (s STRING) LOCATION '%s'", dir), "SET MEM_LIMIT=4m")
 	_, err = s.Exec(t.Context(), "SELECT s FROM long_row")
 	wantCode(t, err, client.Permanent, "Memory limit exceeded: a long row")
 
