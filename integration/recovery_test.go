@@ -66,8 +66,8 @@ func TestWriteOutlivesAPausedExecutor(t *testing.T) {
 	c.Nodes[2].Signal(syscall.SIGSTOP)
 	statement := s.submit(scatter)
 	checkScattered(t, statement, s)
-	if !slices.ContainsFunc(profileOf(t, statement).GetInstances(), func(i *protocol.Profile_Instance) bool {
-		return i.GetNode() == "node3" && strings.Contains(i.GetError(), "lost")
+	if !slices.ContainsFunc(profileOf(t, statement).GetTimeline(), func(e *protocol.Profile_Event) bool {
+		return strings.HasPrefix(e.GetName(), "Lost node node3")
 	}) {
 		t.Errorf("the profile does not show the loss:\n%s", statement.Profile())
 	}

@@ -75,6 +75,9 @@ func TestWriteOutlivesALossInEveryPhase(t *testing.T) {
 				if result.RowsWritten != 3000 || result.Replayed != wasCommitted {
 					t.Errorf("wrote %d rows; replayed: %v", result.RowsWritten, result.Replayed)
 				}
+				if victim != 0 && (phase == "scan" || phase == "sink") && !showsRerun(statement.Profile()) {
+					t.Errorf("the profile does not show the retry:\n%v", statement.Profile())
+				}
 				rows, err := harness.Query(s.ctx, s.dial(s.nodes[1]), "SELECT count(*), count(DISTINCT n) FROM t")
 				if err != nil || !slices.Equal(rows[0], []string{"3000", "3000"}) {
 					t.Errorf("read %v, %v\n%v", rows, err, statement.Profile())
@@ -82,6 +85,15 @@ func TestWriteOutlivesALossInEveryPhase(t *testing.T) {
 			})
 		}
 	}
+}
+
+// showsRerun reports whether a profile has the instance that was lost, and a later one for it.
+func showsRerun(profile *client.Profile) bool {
+	p, _ := harness.Profile(profile)
+	lost := slices.IndexFunc(p.GetInstances(), func(i *protocol.Profile_Instance) bool { return strings.Contains(i.GetError(), "lost") })
+	return lost >= 0 && slices.ContainsFunc(p.GetInstances()[lost:], func(i *protocol.Profile_Instance) bool {
+		return i.GetReplaces() != 0 || i.GetAttempt() > 1
+	})
 }
 
 func newStage(t *testing.T, victim int, oneAtATime bool) *stage {
