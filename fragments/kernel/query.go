@@ -1,5 +1,8 @@
 package kernel
 
+// #include <unistd.h>
+import "C"
+
 import (
 	"context"
 	"fmt"
@@ -135,12 +138,38 @@ func query(conn duckdb.Connection, sql string, parameters []parameter, consume f
 			return err
 		}
 	}
+	var pending duckdb.PendingResult
+	defer duckdb.DestroyPending(&pending)
+	if duckdb.PendingPreparedStreaming(prepared, &pending) == duckdb.StateError || !work(pending) {
+		return &failure{message: duckdb.PendingError(pending)}
+	}
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
-	if duckdb.ExecutePreparedStreaming(prepared, &result) == duckdb.StateError {
+	if duckdb.ExecutePending(pending, &result) == duckdb.StateError {
 		return resultError(&result)
 	}
 	return consume(&result)
+}
+
+// work lends this thread to a query until it has rows, and reports whether it
+// got so far. Left to itself, the kernel spins while other threads have the tasks.
+func work(pending duckdb.PendingResult) bool {
+	const shortestNap, longestNap = 10 * time.Microsecond, 2 * time.Millisecond
+	for idle := time.Duration(0); ; {
+		switch duckdb.PendingExecuteTask(pending) {
+		case duckdb.PendingStateResultReady:
+			return true
+		case duckdb.PendingStateError:
+			return false
+		case duckdb.PendingStateResultNotReady:
+			idle = 0
+		default:
+			// The naps cost at most an eighth of the wait. Go's own last a millisecond or more.
+			nap := min(max(idle/8, shortestNap), longestNap)
+			C.usleep(C.useconds_t(nap.Microseconds()))
+			idle += nap
+		}
+	}
 }
 
 // fetch sends a result in batches that start small and grow.
