@@ -18,6 +18,10 @@ const (
 	// A filter is shrunk to this density, which leaves room for the union
 	// with those of the fragment's other instances.
 	bloomDensity = 0.125
+	// A hash sets four bits, so this many bytes for each stay within bloomDensity.
+	bloomBytesPerHash = 4
+	// Most build sides have few rows, and never need a filter of the full size.
+	maxEarlyHashes = maxBloomBytes / bloomBytesPerHash / 4
 	// Beyond this density a filter passes over a tenth of all strangers.
 	uselessDensity = 0.55
 )
@@ -30,13 +34,14 @@ type summary struct {
 	bounds    batch.Bounds
 	list      map[string]types.Value // by Router.Key; nil once the values are too many
 	listBytes int
-	bloom     batch.Bloom
+	bloom     batch.Bloom // nil while early has all hashes
+	early     []uint64
 	compactor batch.Compactor
 	hashes    []uint64
 }
 
 func newSummary(column int) *summary {
-	return &summary{column: column, list: map[string]types.Value{}, bloom: batch.NewBloom(maxBloomBytes)}
+	return &summary{column: column, list: map[string]types.Value{}}
 }
 
 func (s *summary) add(v *batch.Vector) {
@@ -45,12 +50,23 @@ func (s *summary) add(v *batch.Vector) {
 	v = s.compactor.WithoutNulls(v)
 	s.bounds.Add(v)
 	s.hashes = batch.Hash(s.hashes, v)
-	for _, hash := range s.hashes {
-		s.bloom.Add(hash)
+	if s.early = append(s.early, s.hashes...); s.bloom != nil || len(s.early) > maxEarlyHashes {
+		s.fillBloom(maxBloomBytes)
 	}
 	if s.list != nil {
 		s.addToList(v)
 	}
+}
+
+// fillBloom moves the early hashes to the filter, which has the given size if it is new.
+func (s *summary) fillBloom(size int) {
+	if s.bloom == nil {
+		s.bloom = batch.NewBloom(size)
+	}
+	for _, hash := range s.early {
+		s.bloom.Add(hash)
+	}
+	s.early = s.early[:0]
 }
 
 func (s *summary) addToList(v *batch.Vector) {
@@ -79,6 +95,7 @@ func (s *summary) encode() *protocol.KeySummary {
 	if !s.bounds.Min.IsNull() {
 		out.Min, out.Max = protocol.EncodeValue(s.bounds.Min), protocol.EncodeValue(s.bounds.Max)
 	}
+	s.fillBloom(len(s.early) * bloomBytesPerHash)
 	if s.bloom.Density() < uselessDensity {
 		out.Bloom = slices.Clone(s.bloom.Shrink(bloomDensity))
 	}

@@ -68,7 +68,7 @@ type Instance struct {
 	resizing sync.Mutex
 
 	mu   sync.Mutex
-	idle []duckdb.Connection
+	idle []connection
 }
 
 var databaseSettings = [][2]string{
@@ -173,57 +173,10 @@ func (in *Instance) Broken() bool { return in.broken.Load() }
 
 func (in *Instance) close() {
 	for i := range in.idle {
-		duckdb.Disconnect(&in.idle[i])
+		duckdb.Disconnect(&in.idle[i].Connection)
 	}
 	duckdb.Close(&in.db)
 	if in.spillDir != "" {
 		_ = os.RemoveAll(in.spillDir) // already gone, unless the database broke
 	}
-}
-
-// withConnection lends f a connection. When it returns, no thread is working
-// for f any more: a query that was cut short only stops with its connection.
-func (in *Instance) withConnection(f func(duckdb.Connection) error) error {
-	conn, err := in.connect()
-	if err != nil {
-		return err
-	}
-	defer duckdb.Disconnect(&conn)
-	if err := f(conn); err != nil {
-		return err
-	}
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.idle, conn = append(in.idle, conn), duckdb.Connection{}
-	return nil
-}
-
-func (in *Instance) connect() (duckdb.Connection, error) {
-	var conn duckdb.Connection
-	in.mu.Lock()
-	if last := len(in.idle) - 1; last >= 0 {
-		conn, in.idle = in.idle[last], in.idle[:last]
-	}
-	in.mu.Unlock()
-	if conn.Ptr != nil {
-		return conn, nil
-	}
-	if duckdb.Connect(in.db, &conn) == duckdb.StateError {
-		return conn, errors.New("cannot connect to the kernel")
-	}
-	err := execute(conn, connectionSettings)
-	if err != nil {
-		duckdb.Disconnect(&conn)
-	}
-	return conn, err
-}
-
-// execute runs statements that return no rows.
-func execute(conn duckdb.Connection, script string) error {
-	var result duckdb.Result
-	defer duckdb.DestroyResult(&result)
-	if duckdb.Query(conn, script, &result) == duckdb.StateError {
-		return resultError(&result)
-	}
-	return nil
 }

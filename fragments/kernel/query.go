@@ -69,22 +69,12 @@ func (in *Instance) run(ctx context.Context, q *Query, send func(*batch.Batch) e
 		sql = rows.selecting([]string{emitCall(r.enlist(e), q.Output)})
 		consume = e.finish
 	}
-	err = in.withConnection(func(conn duckdb.Connection) error {
+	err = in.withSession(session{unordered: !q.keepsOrder(), eager: q.readsRuns()}, func(conn duckdb.Connection) error {
 		defer interruptOnCancel(r.ctx, conn)()
 		err := r.guard(func() error {
 			if err := r.exprs.register(&in.udfs, conn); err != nil {
 				return err
 			}
-			// Without this setting even an ORDER BY is streamed out of order, and with it
-			// the last pipeline of a feed has only one thread.
-			if err := execute(conn, "SET SESSION preserve_insertion_order = "+strconv.FormatBool(q.keepsOrder())); err != nil {
-				return err
-			}
-			restore, err := keepToRuns(conn, q)
-			if err != nil {
-				return err
-			}
-			defer restore()
 			return query(conn, sql, r.parameters, consume)
 		})
 		if err != nil {

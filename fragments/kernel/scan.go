@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	duckdb "github.com/duckdb/duckdb-go-bindings"
-
 	"github.com/oribi-db/oribi/fragments/parquet"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/types"
@@ -131,20 +129,16 @@ func (r *renderer) readParquet(n *protocol.PlanNode, group *FileGroup, files []F
 	}.selecting(items), nil
 }
 
-// keepToRuns turns late materialization off for a query that reads part of a
-// file. That rewrite meets an internal error on the bounds on row numbers, and
-// its second scan could not be trusted to keep out of a sparse copy's holes.
-func keepToRuns(conn duckdb.Connection, q *Query) (restore func(), err error) {
-	const setting = "SESSION late_materialization_max_rows"
+// readsRuns reports whether a query reads only part of some file.
+func (q *Query) readsRuns() bool {
 	for _, input := range q.Inputs {
 		for _, group := range input.Files {
 			if slices.ContainsFunc(group.Files, func(f File) bool { return f.Runs != nil }) {
-				// If the setting stays, later queries are only slower.
-				return func() { _ = execute(conn, "RESET "+setting) }, execute(conn, "SET "+setting+" = 0")
+				return true
 			}
 		}
 	}
-	return func() {}, nil
+	return false
 }
 
 // wantsRawBytes reports whether a BINARY column is read from bytes with no
