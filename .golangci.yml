@@ -47,7 +47,7 @@ linters:
           files:
             - "**/client/**"
             - "**/config/**"
-            - "**/internal/{batch,catalog,link,protocol,sql,storage,types}/**"
+            - "**/internal/{batch,catalog,link,protocol,security,sql,storage,types}/**"
             - "!$test"
           deny:
             - {pkg: github.com/oribi-db/oribi/node, desc: "node is above this package"}

@@ -178,7 +178,7 @@ func (s *stage) lose() {
 	if n := s.nodes[s.victim]; s.losing.CompareAndSwap(false, true) {
 		n.system.Link().Close()
 		close(s.severed)
-		go n.Close() //nolint:errcheck // it waits for the storage call that this is in
+		go n.Close() // it waits for the storage call that this is in
 	}
 }
 
