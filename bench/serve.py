@@ -57,7 +57,7 @@ def main() -> None:
     for line in sys.stdin:
         try:
             answer = json.dumps({"rows": engine(json.loads(line))})
-        except Exception as error:  # the benchmark reports it
+        except Exception as error:  # noqa: BLE001 (the benchmark reports it)
             answer = json.dumps({"error": str(error)})
         print(answer, file=answers, flush=True)
 

@@ -30,7 +30,7 @@ type Node struct {
 
 	DataDir      string `name:"data-dir" help:"A local directory for this node's scratch files, data cache and statement history. The default is one in the user's cache directory, or a temporary one if --port is 0."`
 	MemLimit     Bytes  `name:"mem-limit" default:"4g" help:"The memory that statements may use on this node before they spill to disk."`
-	ScratchLimit Bytes  `name:"scratch-limit" default:"100g" help:"The disk space that exchanges and table sinks may spill to, and apart from that each statement's kernel."`
+	ScratchLimit Bytes  `name:"scratch-limit" default:"100g" help:"The disk space that all statements on this node may spill to."`
 	Threads      int    `name:"threads" default:"0" max:"4096" help:"The threads that one statement may use; 0 is one for each core."`
 
 	Admission

@@ -79,14 +79,13 @@ func (l *hdfsSite) connect(t *testing.T, node int) session {
 }
 
 // external makes a table of one file, in small blocks, as another program would.
-func (l *hdfsSite) external(t *testing.T, name, format string, data []byte) (dir string) {
+func (l *hdfsSite) external(t *testing.T, name, format string, data []byte) {
 	t.Helper()
-	dir = l.Dir()
+	dir := l.Dir()
 	if err := l.files.Create(t.Context(), dir+"/data", data); err != nil {
 		t.Fatal(err)
 	}
 	l.connect(t, 0).exec(fmt.Sprintf("CREATE EXTERNAL TABLE %s (id INT, label STRING) %s LOCATION '%s'", name, format, dir))
-	return dir
 }
 
 // checkedScan checks a table's rows, and returns the counters of each node and the whole profile.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -38,7 +39,6 @@ type assembly struct {
 	server   *grpc.Server
 	services actors.Services
 	secured
-	stored
 }
 
 func (n *Node) assemble(ctx context.Context, settings config.Node, wrapStorage func(storage.FileSystem) storage.FileSystem) error {
@@ -113,8 +113,20 @@ func (a *assembly) startActors(context.Context) error {
 		return err
 	}
 	a.onClose(a.system.Stop)
+	a.exportTraffic()
 	a.serveLink()
 	return nil
+}
+
+func (a *assembly) exportTraffic() {
+	export := func(name, help string, count *atomic.Int64) {
+		a.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(count.Load()) }))
+	}
+	traffic := &a.system.Link().Traffic
+	export("oribi_link_messages_total", "Messages, either way, on links that other nodes have opened.", &traffic.Messages)
+	export("oribi_link_message_bytes_total", "The bytes of those messages.", &traffic.MessageBytes)
+	export("oribi_link_pulls_total", "Requests of other nodes for exchange rows.", &traffic.Pulls)
+	export("oribi_link_pulled_bytes_total", "The bytes of those requests and their rows.", &traffic.PulledBytes)
 }
 
 // port applies --port-offset, which leaves a request for a free port alone.

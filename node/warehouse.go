@@ -13,9 +13,6 @@ import (
 	"github.com/oribi-db/oribi/internal/storage/stores"
 )
 
-// stored is what the step openWarehouse leaves for the others.
-type stored struct{}
-
 func (a *assembly) openWarehouse(ctx context.Context) error {
 	location, err := storage.Resolve(a.settings.Warehouse)
 	if err != nil {

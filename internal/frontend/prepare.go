@@ -158,7 +158,7 @@ func (p *Prepared) prepare(ctx context.Context, statement syntax.Statement) erro
 	result, err := ddl.Execute(ctx, statement, ddl.Env{
 		Warehouse: p.env.Warehouse, Bind: p.bindEnv(), Members: p.env.Members.Members(),
 		HidesStatements: p.request.Who.Role != security.Admin,
-		StatementID: p.request.AttemptID, Key: p.request.Key, SQL: p.request.SQL,
+		StatementID:     p.request.AttemptID, Key: p.request.Key, SQL: p.request.SQL,
 		ParquetSchema: p.env.Executor.ParquetSchema, FileRows: p.env.Executor.FileRows, Query: p.env.Query,
 	})
 	if err != nil {

@@ -40,6 +40,7 @@ func (l *Link) NewServer() *grpc.Server {
 	return grpc.NewServer(
 		grpc.Creds(gate{transport, l.loginTimeout}),
 		grpc.InTapHandle(permit),
+		grpc.StatsHandler(meter{&l.Traffic}),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.StaticStreamWindowSize(serverStreamWindow),

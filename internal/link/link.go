@@ -44,6 +44,7 @@ type Config struct {
 // Link is one node's end of all its streams.
 type Link struct {
 	Config
+	Traffic      Traffic
 	system       *actor.ActorSystem
 	loginTimeout time.Duration
 

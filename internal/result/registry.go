@@ -45,11 +45,12 @@ func (r *Registry) Fetch(request *protocol.FetchRows, stream grpc.ServerStreamin
 	}
 	for {
 		message, err := found.(*Buffer).Next(stream.Context())
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if errors.Is(err, errDiscarded) {
+		case errors.Is(err, errDiscarded):
 			return errAborted
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		if err := stream.Send(&protocol.RowBatch{Arrow: message}); err != nil {
