@@ -96,17 +96,19 @@ func TestEveryClientPortHasTLSAndALimit(t *testing.T) {
 	c := oneNode.startSecured(t, func(n *config.Node) { n.MaxConnections = 1 })
 	n := c.nodes[0]
 	for _, address := range []string{n.Address(), n.WebAddress(), n.HS2Address(), n.HS2HTTPAddress()} {
-		dialer := &tls.Dialer{Config: c.TLS, NetDialer: &net.Dialer{Timeout: patience}}
-		first, err := dialer.DialContext(t.Context(), "tcp", address)
-		noError(t, err)
-		defer first.Close()
-		second, err := net.Dial("tcp", address)
-		noError(t, err)
-		defer second.Close()
-		noError(t, second.SetDeadline(time.Now().Add(patience)))
-		if tls.Client(second, &tls.Config{RootCAs: c.TLS.RootCAs, ServerName: "localhost"}).Handshake() == nil {
+		// The first shakes hands last, since a port may hang up on one that then speaks no protocol of its own.
+		var conns [2]*tls.Conn
+		for i := range conns {
+			conn, err := net.Dial("tcp", address)
+			noError(t, err)
+			defer conn.Close()
+			noError(t, conn.SetDeadline(time.Now().Add(patience)))
+			conns[i] = tls.Client(conn, &tls.Config{RootCAs: c.TLS.RootCAs, ServerName: "localhost"})
+		}
+		if conns[1].Handshake() == nil {
 			t.Errorf("%s took a second connection", address)
 		}
+		noError(t, conns[0].Handshake())
 	}
 }
 
