@@ -108,6 +108,9 @@ type Aggregate struct {
 	// of all keys. The call grouping_id(keys...) tells the sets apart.
 	Sets  [][]int
 	Calls []AggregateCall
+	// Common, unless 0, is shared by aggregates that yield the same rows. Only one
+	// of them runs, so no rewrite may change what any of them yields.
+	Common int
 }
 
 // SortKey is one item of an ORDER BY.

@@ -29,6 +29,7 @@ type distributor struct {
 	buckets   uint32
 	fragments []*fragment            // by id, which puts each after its inputs
 	shared    map[string][]*fragment // by signature
+	commons   map[int]*common
 	ids       map[algebra.Node]uint32
 	filters   []*runtimeFilter
 	blooms    int // how many Bloom filters have been applied
@@ -41,6 +42,7 @@ func distribute(p *Plan) *distributor {
 		estimator: estimate.New(p.root),
 		buckets:   uint32(min(bucketsPerExecutor*max(p.env.Executors, 1), maxBuckets)),
 		shared:    map[string][]*fragment{},
+		commons:   map[int]*common{},
 		ids:       map[algebra.Node]uint32{},
 	}
 	for id, scan := range p.scans {
@@ -51,7 +53,7 @@ func distribute(p *Plan) *distributor {
 		sink = d.toTable
 	}
 	if p.local {
-		sink(stream{root: p.root, single: true})
+		d.placeAlone(p.root, sink)
 	} else {
 		d.place(p.root, algebra.SetOf(p.root.Output()...), sink)
 	}
@@ -73,6 +75,10 @@ func (d *distributor) place(n algebra.Node, needed algebra.ColumnSet, then func(
 	case *algebra.Sort:
 		d.place(n.Input, below, func(s stream) { then(d.sort(n, s, below)) })
 	case *algebra.Aggregate:
+		if n.Common != 0 {
+			d.placeCommon(n, then)
+			return
+		}
 		d.place(n.Input, below, func(s stream) { d.aggregate(n, s, then) })
 	case *algebra.Window:
 		d.place(n.Input, below, func(s stream) { d.window(n.Calls, s, needed, then) })

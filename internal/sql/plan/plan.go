@@ -37,7 +37,7 @@ type Plan struct {
 	columns algebra.Columns
 	// scans is in the order of their node ids, which start at 0.
 	scans []*algebra.Scan
-	// local is set if the whole statement is one fragment, on the coordinator.
+	// local is set if the whole statement runs on the coordinator.
 	local bool
 
 	mu  sync.Mutex
@@ -51,6 +51,7 @@ var phases = []func(context.Context, *Plan) error{
 	rewriting(func(p *Plan) algebra.Node { return rewrite.PushPredicates(p.root) }),
 	rewriting(func(p *Plan) algebra.Node { return rewrite.InferPredicates(p.root) }),
 	choosePartitions,
+	rewriting(func(p *Plan) algebra.Node { return markCommon(p.root) }),
 	rewriting(func(p *Plan) algebra.Node { return rewrite.PruneColumns(p.root) }),
 	countRows,
 	rewriting(func(p *Plan) algebra.Node { return rewrite.ReduceAggregates(p.root, estimate.New(p.root), &p.columns) }),

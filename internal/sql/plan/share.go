@@ -11,12 +11,11 @@ import (
 )
 
 // share closes a stream with an exchange sink, unless an earlier fragment yields
-// the same rows. That is how a WITH clause that is used twice runs once.
+// the same rows.
 func (d *distributor) share(s stream, sink *protocol.ExchangeSink) *fragment {
 	signature, ok := d.signature(s, sink)
-	samePartitions := func(a, b *algebra.Scan) bool { return slices.Equal(a.Partitions, b.Partitions) }
 	for _, f := range d.shared[signature] {
-		if slices.EqualFunc(f.scans(), s.scans(), samePartitions) {
+		if samePartitions(f.root, s.root) {
 			return f
 		}
 	}
@@ -46,7 +45,16 @@ func (d *distributor) signature(s stream, sink *protocol.ExchangeSink) (signatur
 	if !ok {
 		return "", false
 	}
-	renumbered, _ := algebra.Clone(filtered, &algebra.Columns{})
+	wire, ok := fingerprint(filtered, sink)
+	for _, in := range s.inputs {
+		wire = append(wire, byte(in.mode))
+	}
+	return string(wire), ok
+}
+
+// fingerprint describes a tree and its sink, but not its partitions or its columns' ids and names.
+func fingerprint(root algebra.Node, sink *protocol.ExchangeSink) (wire []byte, ok bool) {
+	renumbered, _ := algebra.Clone(root, &algebra.Columns{})
 	nameless := algebra.Transform(renumbered, func(n algebra.Node) algebra.Node {
 		return algebra.Rename(n, func(c algebra.Column) algebra.Column { return algebra.Column{ID: c.ID, Type: c.Type} })
 	})
@@ -54,13 +62,13 @@ func (d *distributor) signature(s stream, sink *protocol.ExchangeSink) (signatur
 		Root: algebra.EncodeNode(nameless, func(algebra.Node) uint32 { return 0 }),
 		Sink: &protocol.Fragment_Exchange{Exchange: sink},
 	})
-	if err != nil {
-		return "", false
-	}
-	for _, in := range s.inputs {
-		wire = append(wire, byte(in.mode))
-	}
-	return string(wire), true
+	return wire, err == nil
+}
+
+func samePartitions(a, b algebra.Node) bool {
+	return slices.EqualFunc(stream{root: a}.scans(), stream{root: b}.scans(), func(a, b *algebra.Scan) bool {
+		return slices.Equal(a.Partitions, b.Partitions)
+	})
 }
 
 // untangle returns the inputs with no fragment read in two modes, for which a

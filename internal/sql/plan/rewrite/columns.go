@@ -52,6 +52,9 @@ func trim(n algebra.Node, needed algebra.ColumnSet) algebra.Node {
 		}
 		return out
 	case *algebra.Aggregate:
+		if n.Common != 0 {
+			return n
+		}
 		out := *n
 		out.Calls = pick(n.Calls, n.Output()[len(n.Keys):], needed)
 		if out.IsScalar() && len(out.Calls) == 0 {
