@@ -3,12 +3,15 @@ package integration
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/oribi-db/oribi/config"
 	"github.com/oribi-db/oribi/internal/hs2/wire"
@@ -134,6 +137,30 @@ func TestHS2LimitsSessions(t *testing.T) {
 	if err := h.openSession(wire.Columnar, nil); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestHS2NoticesAClientThatLeavesDuringACall(t *testing.T) {
+	t.Parallel()
+	c := oneNode.start(t, func(n *config.Node) { n.IdleSessionTimeout = time.Second })
+	conn, watcher := plainLogin.connect(t, c.nodes[0]), c.connect(t, 0)
+	protocol := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(conn), nil)
+	h := &hs2Client{t: t, calls: thrift.NewTStandardClient(protocol, protocol), hangUp: conn.Close}
+	noError(t, h.openSession(wire.Columnar, nil))
+	answered := make(chan error)
+	go func() {
+		answered <- h.call("ExecuteStatement", &wire.ExecuteRequest{Session: h.session, Statement: "SELECT sleep(3600000)"}, &wire.OperationResponse{})
+	}()
+	eventually(t, func() error {
+		if len(watcher.query("SHOW QUERIES")) == 0 {
+			return errors.New("the statement has not started")
+		}
+		return nil
+	})
+	noError(t, h.hangUp())
+	if err := <-answered; err == nil {
+		t.Error("the call has succeeded")
+	}
+	c.awaitIdle(t)
 }
 
 func TestHS2EndsTheSessionsOfVanishedClients(t *testing.T) {

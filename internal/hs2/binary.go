@@ -62,7 +62,7 @@ func (s *Server) serveConnection(conn net.Conn) {
 
 // converse answers calls until the connection ends, and returns why it did.
 func (s *Server) converse(conn *connection) error {
-	from := &caller{attached: map[*session]bool{}}
+	from := &caller{attached: map[*session]bool{}, conn: conn}
 	defer s.detach(from)
 	_ = conn.SetDeadline(time.Now().Add(greetingTimeout))
 	if secure, ok := conn.Conn.(interface{ Handshake() error }); ok {
@@ -77,7 +77,9 @@ func (s *Server) converse(conn *connection) error {
 	if err != nil {
 		return err
 	}
-	_ = conn.SetDeadline(time.Now().Add(greetingTimeout))
+	if !s.config.Guard.RequiresPassword() {
+		_ = conn.SetDeadline(time.Now().Add(greetingTimeout))
+	}
 	conn.limit(maxGreetingBytes)
 	var reader, writer thrift.TTransport = thrift.NewStreamTransportR(conn), thrift.NewStreamTransportW(bufio.NewWriterSize(conn, 64<<10))
 	switch {
@@ -113,6 +115,24 @@ type connection struct {
 
 // limit starts a request of at most n bytes.
 func (c *connection) limit(n int) { c.read, c.most = 0, n }
+
+// watch returns a context that ends if the client leaves, for a call that reads nothing until stop.
+func (c *connection) watch(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	_ = c.SetReadDeadline(time.Time{})
+	go func() {
+		defer close(done)
+		if _, err := c.in.Peek(1); err != nil {
+			cancel()
+		}
+	}()
+	return ctx, func() {
+		_ = c.SetReadDeadline(time.Unix(1, 0))
+		<-done
+		cancel()
+	}
+}
 
 func (c *connection) Read(p []byte) (int, error) {
 	if c.read == c.most {

@@ -16,6 +16,7 @@ import (
 
 // caller is a connection to the binary port, or one HTTP request.
 type caller struct {
+	conn *connection // nil over HTTP
 	// who is zero if the transport gave no name, which only a node without passwords allows.
 	who security.Identity
 	// attached has the sessions that the connection has used. It is nil over HTTP.
@@ -112,6 +113,11 @@ func (s *Server) answer(ctx context.Context, from *caller, in, out thrift.TProto
 	if run == nil {
 		unknown := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, fmt.Sprintf("Invalid method name: %.100q", name))
 		return send(ctx, out, name, thrift.EXCEPTION, serial, unknown)
+	}
+	if from.conn != nil {
+		var stop func()
+		ctx, stop = from.conn.watch(ctx)
+		defer stop()
 	}
 	c := &call{Server: s, ctx: ctx, from: from}
 	defer c.leave()

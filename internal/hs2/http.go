@@ -36,6 +36,7 @@ func (s *Server) StartHTTP(port net.Listener) {
 }
 
 func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Connection", "close") // a stranger must not keep one of the port's connections
 	if code, reason := screen(r); code != http.StatusOK {
 		http.Error(w, reason, code)
 		return
@@ -56,6 +57,8 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusUnauthorized)
 		return
 	}
+
+	w.Header().Del("Connection")
 
 	// Only once the body is at its end does the server notice a client that leaves.
 	request, response := thrift.NewTMemoryBuffer(), thrift.NewTMemoryBuffer()

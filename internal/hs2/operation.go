@@ -60,7 +60,10 @@ func (op *operation) start(produce func(emit func(arrow.RecordBatch) bool) (*cli
 		op.result, op.err = produce(func(rows arrow.RecordBatch) bool {
 			select {
 			case op.batches <- rows:
-				becomeReady()
+				// A write's summary comes just before its end, and FINISHED must have the count of rows.
+				if isSummary := len(op.fields) == 1 && op.fields[0].Name == "summary"; !isSummary || len(op.batches) == queuedBatches {
+					becomeReady()
+				}
 				return true
 			case <-op.life.Done():
 				return false
