@@ -121,7 +121,8 @@ func (v *view) freeLocation(dir string, adopt bool) (string, error) {
 		if n > 1 {
 			choice += "-" + strconv.Itoa(n)
 		}
-		if v.w.checkVisible(choice) != nil || occupied(v.snapshot, choice) {
+		// It could be another warehouse's catalog, or this one's under another URL.
+		if strings.EqualFold(storage.Base(choice), catalog.Dir) || v.w.checkVisible(choice) != nil || occupied(v.snapshot, choice) {
 			continue
 		}
 		if free, err := v.vacant(choice, adopt); err != nil || free {

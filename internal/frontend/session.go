@@ -19,15 +19,15 @@ import (
 	"github.com/oribi-db/oribi/internal/types"
 )
 
-// maxSessionText bounds a user's name and an option's value.
+// maxSessionText bounds a user's name, a database's and an option's value.
 const maxSessionText = 4096
 
 // Normalize checks a state that comes from a client, and returns it with its
 // defaults filled in and its names in their proper case.
 func Normalize(asked *protocol.SessionState) (*protocol.SessionState, error) {
 	state := &protocol.SessionState{User: asked.GetUser(), Database: strings.ToLower(cmp.Or(asked.GetDatabase(), catalog.DefaultDatabase))}
-	if len(state.User) > maxSessionText {
-		return nil, fmt.Errorf("the user's name is longer than %d bytes", maxSessionText)
+	if max(len(state.User), len(state.Database)) > maxSessionText {
+		return nil, fmt.Errorf("the user's or the database's name is longer than %d bytes", maxSessionText)
 	}
 	for _, name := range slices.Sorted(maps.Keys(asked.GetOptions())) {
 		if _, err := setOption(state, name, asked.GetOptions()[name]); err != nil {
