@@ -71,6 +71,7 @@ type launched struct {
 	proxy              *actor.PID
 	record             *protocol.Profile_Instance
 	ranges, rangesDone int64
+	root               bool
 }
 
 func newAttempt(statement string, previous *attempt) *attempt {
@@ -125,6 +126,9 @@ func (co *coordinator) step(c actor.Context, m stepped) {
 	for _, id := range m.Cancel {
 		if running := a.instances[id]; running != nil {
 			c.Send(running.proxy, cancelInstance{})
+			if running.root {
+				co.withdrawRows()
+			}
 		}
 	}
 	for _, launch := range m.Start {
@@ -186,7 +190,7 @@ func (co *coordinator) launch(c actor.Context, l stages.Launch) (err error) {
 		Replaces: l.Replaces,
 	}
 	co.profile.Instances = append(co.profile.Instances, record)
-	a.instances[spec.GetId()] = &launched{proxy: co.spawn(c, proxy), record: record, ranges: countRanges(spec)}
+	a.instances[spec.GetId()] = &launched{proxy: co.spawn(c, proxy), record: record, ranges: countRanges(spec), root: proxy.results != nil}
 	return nil
 }
 

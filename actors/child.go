@@ -60,10 +60,13 @@ func (co *coordinator) childQuery(ctx context.Context, parent *actor.PID, sql st
 	rows, err := readAll(ctx, buffer, schema)
 	select {
 	case f := <-finished:
-		if f.GetError() != nil {
-			return nil, errors.New(f.GetError().GetMessage())
+		if f.GetError() == nil {
+			return rows, err
 		}
-		return rows, err
+		if err = errors.New(f.GetError().GetMessage()); f.GetError().GetCode() == protocol.Error_RETRYABLE {
+			err = retryable{err}
+		}
+		return nil, err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

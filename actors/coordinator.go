@@ -227,11 +227,17 @@ func (co *coordinator) conclude(c actor.Context, outcome dml.Outcome, err error)
 		if again, refresh := co.retries.decide(err); again || co.wantsMoreMemory(err) {
 			co.logger.Info("running a statement again", "statement", co.request.ID, "cause", err)
 			co.setBack("Retrying: " + err.Error())
+			co.withdrawRows()
 			co.startAttempt(c, refresh)
 			return
 		}
 	}
 	co.finish(c, outcome, err)
+}
+
+// withdrawRows keeps the client from taking the rows of a root fragment that will run again.
+func (co *coordinator) withdrawRows() {
+	_, _ = co.rows.Restart() // if it has taken some, the next launch of the root says so
 }
 
 func (co *coordinator) recordPlan() {

@@ -14,6 +14,7 @@ import (
 	"github.com/oribi-db/oribi/internal/link"
 	"github.com/oribi-db/oribi/internal/profile"
 	"github.com/oribi-db/oribi/internal/protocol"
+	"github.com/oribi-db/oribi/internal/storage"
 	"github.com/oribi-db/oribi/scheduling/admission"
 )
 
@@ -189,6 +190,8 @@ func describeEnd(outcome any, cancelled, mayGrow bool) *protocol.InstanceEnded {
 		end.Cause, end.LostNode = protocol.InstanceEnded_NODE_LOST, lost.Node
 	case errors.Is(err, fragments.ErrFileChanged):
 		end.Cause = protocol.InstanceEnded_FILE_CHANGED
+	case errors.Is(err, storage.ErrUnavailable):
+		end.Cause = protocol.InstanceEnded_STORAGE_UNAVAILABLE
 	case mayGrow && errors.Is(err, batch.ErrMemoryFull):
 		end.Cause = protocol.InstanceEnded_OUT_OF_MEMORY
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/oribi-db/oribi/internal/profile"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/sql/syntax"
+	"github.com/oribi-db/oribi/internal/storage"
 	"github.com/oribi-db/oribi/scheduling"
 	"github.com/oribi-db/oribi/scheduling/stages"
 )
@@ -46,12 +47,14 @@ func (r *retries) decide(err error) (again, refresh bool) {
 
 func codeOf(err error) protocol.Error_Code {
 	_, marked := errors.AsType[retryable](err)
+	instance, _ := errors.AsType[stages.InstanceError](err)
 	switch {
 	case errors.Is(err, catalog.ErrOutcomeUnknown):
 		return protocol.Error_OUTCOME_UNKNOWN
 	case errors.Is(err, errCancelled):
 		return protocol.Error_CANCELLED
-	case marked, errors.Is(err, dml.ErrRerun), errors.Is(err, scheduling.ErrNoBackends),
+	case instance.GetCause() == protocol.InstanceEnded_FILE_CHANGED, instance.GetCause() == protocol.InstanceEnded_STORAGE_UNAVAILABLE,
+		marked, errors.Is(err, storage.ErrUnavailable), errors.Is(err, dml.ErrRerun), errors.Is(err, scheduling.ErrNoBackends),
 		errors.Is(err, stages.ErrReplan), errors.Is(err, stages.ErrNoExecutor), errors.Is(err, stages.ErrDeadly):
 		return protocol.Error_RETRYABLE
 	}

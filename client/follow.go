@@ -77,9 +77,10 @@ func (s *Statement) mayWrite() bool {
 }
 
 // doubt takes back a node's word that a statement has changed nothing, if a
-// node that was lost before it may yet commit. A permanent error would stop both.
+// node that was lost before it may yet commit. Only a fault in the statement's
+// text is sure to stop both.
 func (s *Statement) doubt(ctx context.Context, answer, lost error) error {
-	if failure, ok := errors.AsType[*Error](answer); ok && lost != nil && s.mayWrite() && (failure.Code == Retryable || failure.Code == Cancelled) {
+	if failure, ok := errors.AsType[*Error](answer); ok && lost != nil && s.mayWrite() && failure.Line == 0 {
 		return s.unanswered(ctx, errors.Join(lost, answer))
 	}
 	return answer

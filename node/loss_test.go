@@ -87,6 +87,26 @@ func TestWriteOutlivesALossInEveryPhase(t *testing.T) {
 	}
 }
 
+// The first coordinator may be only paused, and about to commit.
+func TestWriteThatFailsAfterALossHasAnUnknownOutcome(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, 0, false)
+	s.on(func(node int, call storagetest.Call, do func() error) error {
+		switch {
+		case call.Op != "Stage":
+		case s.losing.Load():
+			return storagetest.ErrInjected
+		case node == 0:
+			s.lose()
+		}
+		return do()
+	})
+	_, err := s.dial(s.nodes...).Exec(s.ctx, chancyWrite)
+	if failure, ok := errors.AsType[*client.Error](err); !ok || failure.Code != client.OutcomeUnknown || !strings.Contains(failure.Message, "injected") {
+		t.Errorf("got %#v", err)
+	}
+}
+
 // showsRerun reports whether a profile has the instance that was lost, and a later one for it.
 func showsRerun(profile *client.Profile) bool {
 	p, _ := harness.Profile(profile)

@@ -84,6 +84,9 @@ func (p *Prepared) killQuery(ctx context.Context, s *syntax.KillQuery) error {
 		return s.Errorf("Query %s is committing, and can no longer be cancelled.", id)
 	case found[0].GetEndUnixMicros() != 0 && found[0].GetError().GetCode() != protocol.Error_CANCELLED:
 		return s.Errorf("Query %s had already ended.", id)
+	case found[0].GetEndUnixMicros() == 0 && found[0].GetKind() == "": // DDL commits while it is being prepared
+		p.Fields, p.rows = summary, lines("Query "+id+" is told to stop. If it has committed already, it takes effect.")
+		return nil
 	}
 	p.Fields, p.rows = summary, lines("Query "+id+" is killed.")
 	return nil

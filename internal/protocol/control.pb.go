@@ -32,6 +32,8 @@ const (
 	InstanceEnded_NODE_LOST InstanceEnded_Cause = 3
 	// It needed more memory than its statement was granted, and could be granted more.
 	InstanceEnded_OUT_OF_MEMORY InstanceEnded_Cause = 4
+	// The storage failed in a way that may pass.
+	InstanceEnded_STORAGE_UNAVAILABLE InstanceEnded_Cause = 5
 )
 
 // Enum value maps for InstanceEnded_Cause.
@@ -42,13 +44,15 @@ var (
 		2: "FILE_CHANGED",
 		3: "NODE_LOST",
 		4: "OUT_OF_MEMORY",
+		5: "STORAGE_UNAVAILABLE",
 	}
 	InstanceEnded_Cause_value = map[string]int32{
-		"FAILED":        0,
-		"CANCELLED":     1,
-		"FILE_CHANGED":  2,
-		"NODE_LOST":     3,
-		"OUT_OF_MEMORY": 4,
+		"FAILED":              0,
+		"CANCELLED":           1,
+		"FILE_CHANGED":        2,
+		"NODE_LOST":           3,
+		"OUT_OF_MEMORY":       4,
+		"STORAGE_UNAVAILABLE": 5,
 	}
 )
 
@@ -870,19 +874,20 @@ const file_control_proto_rawDesc = "" +
 	"\vranges_done\x18\x01 \x01(\x03R\n" +
 	"rangesDone\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x03R\x04rows\x12\x18\n" +
-	"\astalled\x18\x03 \x01(\bR\astalled\"\xfb\x01\n" +
+	"\astalled\x18\x03 \x01(\bR\astalled\"\x94\x02\n" +
 	"\rInstanceEnded\x12-\n" +
 	"\x06report\x18\x01 \x01(\v2\x15.oribi.InstanceReportR\x06report\x120\n" +
 	"\x05cause\x18\x02 \x01(\x0e2\x1a.oribi.InstanceEnded.CauseR\x05cause\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05error\x12\x1b\n" +
-	"\tlost_node\x18\x04 \x01(\tR\blostNode\"V\n" +
+	"\tlost_node\x18\x04 \x01(\tR\blostNode\"o\n" +
 	"\x05Cause\x12\n" +
 	"\n" +
 	"\x06FAILED\x10\x00\x12\r\n" +
 	"\tCANCELLED\x10\x01\x12\x10\n" +
 	"\fFILE_CHANGED\x10\x02\x12\r\n" +
 	"\tNODE_LOST\x10\x03\x12\x11\n" +
-	"\rOUT_OF_MEMORY\x10\x04\"5\n" +
+	"\rOUT_OF_MEMORY\x10\x04\x12\x17\n" +
+	"\x13STORAGE_UNAVAILABLE\x10\x05\"5\n" +
 	"\x10ReleaseStatement\x12!\n" +
 	"\fstatement_id\x18\x01 \x01(\tR\vstatementId\"\xb3\x02\n" +
 	"\x06Claims\x12\x12\n" +

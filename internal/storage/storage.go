@@ -21,6 +21,8 @@ import (
 var (
 	// ErrChanged says that a file is no longer of the version that was asked for.
 	ErrChanged = errors.New("the file has changed")
+	// ErrUnavailable marks a failure that may pass, though a store has retried in vain.
+	ErrUnavailable = errors.New("the storage is unavailable")
 	// ErrNotWritten marks a failure of Create that is certain to have created
 	// nothing, now or later.
 	ErrNotWritten = errors.New("nothing was written")

@@ -95,7 +95,8 @@ func (d Demand) on(host cluster.Member, hosts int, pool config.Pool) *protocol.R
 	most := float64(wholeShare(host.Memory))
 	if d.Shortfalls > 0 {
 		least, want = least*float64(int64(1)<<min(2*d.Shortfalls, 40)), most
-	} else if pool.MemLimit > 0 {
+	}
+	if pool.MemLimit > 0 {
 		least = max(floor, min(least, float64(int64(pool.MemLimit)/int64(hosts))))
 	}
 	r.Least, r.Want, r.Most = clamp(int64(min(least, most))), clamp(int64(min(want, most))), clamp(int64(most))

@@ -104,7 +104,7 @@ func (f *file) readBlock(ctx context.Context, p []byte, offset int64, from *stor
 	if len(failures) == 0 {
 		failures = append(failures, errors.New("the NameNode knows of none"))
 	}
-	return 0, fmt.Errorf("read %s: no replica of the block at offset %d can be read: %w", f.name, offset, errors.Join(failures...))
+	return 0, fmt.Errorf("%w: read %s: no replica of the block at offset %d can be read: %w", storage.ErrUnavailable, f.name, offset, errors.Join(failures...))
 }
 
 func (f *file) blockAt(ctx context.Context, offset int64) (*block, error) {

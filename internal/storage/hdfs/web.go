@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/oribi-db/oribi/internal/storage/hdfs/hadoop"
+
+	"github.com/oribi-db/oribi/internal/storage"
 )
 
 const (
@@ -178,6 +180,8 @@ func (n name) call(ctx context.Context, method, op string, query url.Values, res
 			case <-ctx.Done():
 				err = context.Cause(ctx)
 			}
+		} else if again {
+			err = fmt.Errorf("%w: %w", storage.ErrUnavailable, err)
 		}
 		return &fs.PathError{Op: strings.ToLower(op), Path: n.String(), Err: err}
 	}

@@ -81,7 +81,11 @@ func upload(ctx context.Context, file name, target string) (*writer, error) {
 	request.Header.Set("Expect", "100-continue")
 
 	w := &writer{ctx: ctx, name: file, body: body, hangUp: hangUp, done: make(chan struct{})}
-	stopWatching := context.AfterFunc(ctx, func() { body.Close() })
+	stopWatching := context.AfterFunc(ctx, func() {
+		body.Close()
+		// Files are discarded in turn, and a stalled DataNode must not make a cancel wait for each.
+		time.AfterFunc(time.Second, func() { hangUp(errStalled) })
+	})
 	// The client does not return from a request while it waits for its body.
 	context.AfterFunc(requestCtx, func() { contents.CloseWithError(context.Cause(requestCtx)) })
 	go func() {

@@ -67,6 +67,9 @@ func (s *store) do(ctx context.Context, op string, o object, request func(*api.C
 		case ctx.Err() != nil:
 		case attempt == maxAttempts:
 			f.text += fmt.Sprintf(" (tried %d times)", attempt)
+			if f.transient {
+				f.kind = errors.Join(f.kind, storage.ErrUnavailable)
+			}
 			return o.fail(op, f)
 		case f.region != "" && f.region != c.Options().Region:
 			s.regions.Store(o.bucket, api.New(c.Options(), func(o *api.Options) { o.Region = f.region }))

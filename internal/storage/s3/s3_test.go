@@ -204,6 +204,9 @@ func passingFailuresAreRetried(s site) {
 	s.proxy.SetFault(servers.Refuse(503, "SlowDown"))
 	_, err := s.List(s.Context(), s.dir)
 	s.says(err, "503 SlowDown: injected (tried 10 times)")
+	if !errors.Is(err, storage.ErrUnavailable) {
+		s.Errorf("%v is not marked as passing", err)
+	}
 }
 
 func aCreateKnowsWhenNothingWasWritten(s site) {
