@@ -3,6 +3,7 @@ package dml
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -17,8 +18,8 @@ const (
 	// a split. Its own node's sweeps renew it.
 	Lease      = 30 * time.Second
 	renewAfter = Lease / 3
-	// lateWriters is how long an aborted write is watched for files that its
-	// sinks stage before they learn of the abort.
+	// lateWriters is how long a write that has ended is watched for files that
+	// its sinks stage before they learn of that.
 	lateWriters = 5 * time.Minute
 	// keySlack lets keys outlive KeyLifetime, so that they expire in batches.
 	keySlack = time.Hour
@@ -38,6 +39,7 @@ func (w *Warehouse) Sweep(ctx context.Context, alive func(node string) bool) err
 		w.review(ctx, alive),
 		w.finishAbandoned(ctx, s.Writes(catalog.Committed), alive),
 		w.clean(ctx),
+		w.clearStragglers(ctx),
 		w.log.CheckpointIfDue(ctx),
 		w.log.Prune(ctx, w.now().Add(-w.grace)),
 	)
@@ -108,6 +110,28 @@ func (w *Warehouse) clean(ctx context.Context) error {
 		return nil
 	})
 	return errors.Join(failure, certain(err))
+}
+
+// clearStragglers drops what sinks have staged for writes that gave them up and
+// committed without them. That is rare, so it lists each table's staging once.
+func (w *Warehouse) clearStragglers(ctx context.Context) error {
+	recent, parents := map[string]*catalog.Write{}, dirSet{}
+	for _, write := range w.log.Cached().Writes(catalog.Applied) {
+		if w.now().Sub(write.Time) <= lateWriters {
+			for _, dir := range write.StagingDirs {
+				recent[dir], parents[storage.Dir(dir)] = write, true
+			}
+		}
+	}
+	return each(slices.Collect(maps.Keys(parents)), func(_ int, parent string) error {
+		entries, err := w.listDir(ctx, parent)
+		for i := 0; i < len(entries) && err == nil; i++ {
+			if write := recent[storage.Join(parent, entries[i].Name)]; write != nil {
+				err = w.tidy(ctx, write)
+			}
+		}
+		return ignore(err, fs.ErrPermission)
+	})
 }
 
 // erase removes all that an aborted or applied write has left on storage.

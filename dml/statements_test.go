@@ -339,6 +339,18 @@ func TestAStrangersWriteIsSafeWhileItIsRenewed(t *testing.T) {
 	w.equal(strings.Contains(w.tree(), stagingName), false)
 }
 
+func TestASinkThatWasGivenUpLeavesNothing(t *testing.T) {
+	w, a, b := twoNodes(t)
+	withT(a)
+	write := a.begin(into("t", "new"))
+	w.ok(write.Commit())
+	_, err := a.stageRow(write.Target(), "late")
+	w.must(err)
+	b.sweep()
+	w.equal(strings.Contains(w.tree(), stagingName), false)
+	b.holds("t", "new", "old")
+}
+
 func TestALargeCommitIsNotStarved(t *testing.T) {
 	w, a, b := twoNodes(t)
 	withT(a)
