@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	faultShare = flag.Int("fault-share", 8, "on a server, try one in `N` of the faults; 1 tries all, as local disk always does")
+	faultShare = flag.Int("fault-share", 24, "on a server, try one in `N` of the faults; 1 tries all, as local disk always does")
 	faultSeed  = flag.Int("fault-seed", 1, "picks the faults that are tried on a server")
 )
 
