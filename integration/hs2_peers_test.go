@@ -37,7 +37,7 @@ func sparkJava(t *testing.T, args ...string) *exec.Cmd {
 	}
 	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.home=" + home, "-cp", filepath.Join(jars[0], "*")}
 	command := exec.CommandContext(t.Context(), java, append(options, args...)...)
-	command.Dir, command.Env = home, append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true")
+	command.Dir, command.Env = home, append(os.Environ(), "HADOOP_CONF_DIR=", "AWS_EC2_METADATA_DISABLED=true")
 	return command
 }
 

@@ -181,7 +181,8 @@ func runFromPrefix(t *testing.T, program string, args ...string) (rows [][]strin
 	cmd := exec.CommandContext(t.Context(), filepath.Join(bin, program), args...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
-	cmd.Env = append(os.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
+	// With Hadoop's configuration, Spark would look for plain paths on HDFS.
+	cmd.Env = append(os.Environ(), "HADOOP_CONF_DIR=", "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
 		"SPARK_LOCAL_IP=127.0.0.1", "AWS_EC2_METADATA_DISABLED=true")
 	out, err := cmd.Output()
 	if err != nil {
