@@ -371,19 +371,29 @@ func rowName(p *catalog.Partition, word []byte) string {
 	return p.Values[0].String() + ":" + string(word)
 }
 
+func (n *node) readVersion(path string, f catalog.File) ([]byte, error) {
+	file, err := n.wh.Files().Open(n.ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	word := make([]byte, f.Size)
+	if _, err = file.ReadAt(word, 0); err != nil || file.Info().Version != f.Version {
+		return nil, fmt.Errorf("%s has changed (%w)", f.Path, err)
+	}
+	return word, nil
+}
+
 // scan reads a table as a query would, and insists on the recorded versions.
 func (n *node) scan(t *catalog.Table) (rows []string, err error) {
 	for _, p := range t.Partitions() {
 		for _, f := range p.Files {
-			file, err := n.wh.Files().Open(n.ctx, storage.Join(p.Location, f.Path))
+			word, err := n.readVersion(storage.Join(p.Location, f.Path), f)
+			if errors.Is(err, fs.ErrNotExist) { // an open object does not follow its one move, so a scan looks again
+				word, err = n.readVersion(storage.Join(p.Location, f.Path), f)
+			}
 			if err != nil {
 				return nil, err
-			}
-			word := make([]byte, f.Size)
-			_, err = file.ReadAt(word, 0)
-			file.Close()
-			if err != nil || file.Info().Version != f.Version {
-				return nil, fmt.Errorf("%s has changed (%w)", f.Path, err)
 			}
 			rows = append(rows, rowName(p, word))
 		}
