@@ -15,8 +15,8 @@ import (
 	"github.com/oribi-db/oribi/internal/types"
 )
 
-// maxSends bounds how many nodes one statement may lose, in case it is what kills them.
-const maxSends = 3
+// maxLosses bounds how many nodes one statement may lose, in case it is what kills them.
+const maxLosses = 3
 
 // submission is a statement as sent to one node.
 type submission struct {
@@ -55,7 +55,7 @@ func (s *Statement) run(ctx context.Context, sent submission, state *protocol.Se
 			if f.delivered {
 				lost = fmt.Errorf("%w; the result is incomplete", lost)
 			}
-			if s.err = s.unanswered(ctx, lost); f.delivered || losses == maxSends || ctx.Err() != nil {
+			if s.err = s.unanswered(ctx, lost); f.delivered || losses == maxLosses || ctx.Err() != nil {
 				return
 			}
 			sent.conn.Close(lost)

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/oribi-db/oribi/client"
+	"github.com/oribi-db/oribi/integration/harness"
 	"github.com/oribi-db/oribi/internal/peer"
 	"github.com/oribi-db/oribi/internal/protocol"
 )
@@ -96,11 +96,7 @@ func (s session) submit(sql string) *client.Statement {
 
 func profileOf(t testing.TB, statement *client.Statement) *protocol.Profile {
 	t.Helper()
-	profile := &protocol.Profile{}
-	text, err := json.Marshal(statement.Profile())
-	if err == nil {
-		err = json.Unmarshal(text, profile)
-	}
+	profile, err := harness.Profile(statement.Profile())
 	if err != nil {
 		t.Fatal(err)
 	}
