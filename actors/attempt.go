@@ -167,7 +167,7 @@ func (co *coordinator) launch(c actor.Context, l stages.Launch) (err error) {
 	spec.Directories, spec.Writes, spec.Trivial = a.scheduled.Directories, a.target != nil, a.trivial
 	proxy := &instance{spec: spec, report: a.report}
 	switch {
-	case spec.GetFragment().GetTable() != nil:
+	case spec.GetFragment().GetTable() != nil || spec.GetFragment().GetExchange().GetParcels():
 		spec.Target = a.target
 	case spec.GetFragment().GetResult() != nil:
 		if proxy.results, err = co.rows.Restart(); err != nil {

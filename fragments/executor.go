@@ -16,6 +16,7 @@ import (
 	"github.com/oribi-db/oribi/fragments/exchange"
 	"github.com/oribi-db/oribi/fragments/kernel"
 	"github.com/oribi-db/oribi/internal/batch"
+	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/storage"
 )
 
@@ -30,6 +31,8 @@ type Config struct {
 	Storage  storage.FileSystem
 	Exchange *exchange.Service
 	Budget   *batch.Budget
+	// Encoder returns the sink to put in front of an exchange that asks for parcels.
+	Encoder func(instance *protocol.Instance, exchange batch.Sink) (batch.Sink, error)
 	// Threads is how many work on one statement; 0 for one on each processor.
 	Threads int
 	// MemLimit is the most bytes that the kernel may use for a statement

@@ -130,6 +130,15 @@ func (a *attempt) report() *protocol.InstanceReport {
 	return report
 }
 
+// addWritten adds a table sink's report. Only that knows the rows in the parcels that it was sent.
+func addWritten(report *protocol.InstanceReport, written *protocol.SinkReport) {
+	report.Sink, report.Rows, report.Counters[counterRowsProduced] = written, written.GetRows(), written.GetRows()
+	for _, file := range written.GetFiles() {
+		report.Counters[counterFiles]++
+		report.Counters[counterBytesWritten] += file.GetSize()
+	}
+}
+
 func keepsRows(n *protocol.PlanNode) bool {
 	if sort := n.GetSort(); sort != nil {
 		return sort.Limit == nil && sort.GetOffset() == 0

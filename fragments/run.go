@@ -40,10 +40,20 @@ func (e *Executor) Run(ctx context.Context, instance *protocol.Instance, sink ba
 	if progress == nil {
 		progress = &Progress{}
 	}
-	fragment := instance.GetFragment()
-	if spec := fragment.GetExchange(); spec != nil {
-		sink = e.config.Exchange.NewSink(instance.GetStatementId(), instance.GetId(), spec, kernel.Schema(fragment.GetOutput()))
-		defer sink.Close()
+	var kept *exchange.Sink
+	if spec := instance.GetFragment().GetExchange(); spec != nil {
+		schema := kernel.Schema(instance.GetFragment().GetOutput())
+		if spec.GetParcels() {
+			schema = append(schema, protocol.ParcelType)
+		}
+		kept = e.config.Exchange.NewSink(instance.GetStatementId(), instance.GetId(), spec, schema)
+		defer kept.Close()
+		if sink = kept; spec.GetParcels() {
+			if sink, err = e.config.Encoder(instance, kept); err != nil {
+				return nil, err
+			}
+			defer sink.Close()
+		}
 	}
 
 	allowance := e.allowanceOf(instance.GetStatementId())
@@ -69,15 +79,10 @@ func (e *Executor) Run(ctx context.Context, instance *protocol.Instance, sink ba
 	if err := sink.Finish(ctx); err != nil {
 		return nil, err
 	}
-	switch sink := sink.(type) {
-	case *exchange.Sink:
-		report.Exchange = sink.Report()
-	case interface{ Report() *protocol.SinkReport }:
-		report.Sink = sink.Report()
-		for _, file := range report.Sink.GetFiles() {
-			report.Counters[counterFiles]++
-			report.Counters[counterBytesWritten] += file.GetSize()
-		}
+	if kept != nil {
+		report.Exchange = kept.Report()
+	} else if table, ok := sink.(interface{ Report() *protocol.SinkReport }); ok {
+		addWritten(report, table.Report())
 	}
 	report.Counters[counterScratch] += report.GetExchange().GetSpilledBytes() + report.GetSink().GetSpilledBytes()
 	report.Counters[counterTime] = int64(time.Since(start))

@@ -12,6 +12,7 @@ import (
 	"github.com/oribi-db/oribi/fragments"
 	"github.com/oribi-db/oribi/fragments/exchange"
 	"github.com/oribi-db/oribi/internal/batch"
+	"github.com/oribi-db/oribi/internal/protocol"
 )
 
 // minCommonKernel is the least memory for the kernel that all trivial queries share.
@@ -53,6 +54,9 @@ func (a *assembly) startExecutor(context.Context) (err error) {
 	executor := fragments.Config{
 		Storage: files, Exchange: exchanges, Budget: budget, Threads: settings.Threads,
 		MemLimit: max(int64(settings.MemLimit)-a.grantable(), minCommonKernel), ScratchDir: a.scratchDir, Logger: a.logger,
+		Encoder: func(instance *protocol.Instance, next batch.Sink) (batch.Sink, error) {
+			return sink.NewEncoder(a.services.Sinks, instance, next)
+		},
 	}
 	if err := a.openCaches(&executor); err != nil {
 		return err

@@ -51,7 +51,7 @@ func (t *Table) newFile(place place) (f *file, err error) {
 func (f *file) Write(data []byte) (n int, err error) {
 	if f.staged == nil {
 		path := storage.Join(f.place.location, f.name)
-		staged, err := f.table.config.Storage.Stage(f.table.ctx, f.place.stagingDir, path)
+		staged, err := f.table.storage.Stage(f.table.ctx, f.place.stagingDir, path)
 		if err != nil {
 			return 0, f.failed(err)
 		}
@@ -79,23 +79,18 @@ func (f *file) write(b *batch.Batch) (full bool, err error) {
 	return after+max(0, after-before) > f.table.target.fileBytes, err
 }
 
-// buffered returns the memory that flush would free.
-func (f *file) buffered() int64 {
-	if f.parquet == nil {
-		return 0
-	}
-	return f.parquet.Buffered()
+// hasRoom reports whether so many more bytes would leave a Parquet file within its size.
+func (f *file) hasRoom(bytes int64) bool {
+	return f.parquet == nil || f.parquet.Size()+bytes <= f.table.target.fileBytes
 }
 
-func (f *file) flush() error {
+func (f *file) splice(parcel *parquet.Parcel) error {
 	if f.parquet == nil {
-		return nil
+		return fmt.Errorf("Internal error: rows for %s were encoded as Parquet", f.place.location)
 	}
-	return f.parquet.Flush()
+	f.rows += parcel.Rows()
+	return f.parquet.Splice(parcel)
 }
-
-// close writes the file's last bytes.
-func (f *file) close() error { return f.encoder.Close() }
 
 // finish makes a closed file durable.
 func (f *file) finish() (*protocol.StagedFile, error) {

@@ -5,30 +5,44 @@ import (
 	"sync/atomic"
 
 	"github.com/oribi-db/oribi/internal/batch"
+	"github.com/oribi-db/oribi/internal/types"
 )
 
-// partition writes the files of one resident. While one batch of its rows is
-// encoded the next one fills. Its errors fail the table.
-type partition struct {
-	table *Table
-	place place
+// Shedding less memory than this is not worth the small row group.
+const minShedBytes = 128 << 10
+
+// output encodes the batches of one partition. One goroutine uses it at a time.
+type output interface {
+	write(b *batch.Batch) error
+	// finish takes the last batch, which may be empty.
+	finish(b *batch.Batch) error
+	// buffered returns the memory that flush would free.
+	buffered() int64
+	flush() error
+	// discard drops whatever is not finished.
+	discard()
+}
+
+// partition gathers the rows of one resident. While one batch of them is
+// encoded the next one fills. Its errors fail the crew.
+type partition[O output] struct {
+	crew *crew
 
 	filling sync.Mutex
 	pending *batch.Builder
 
-	// writing guards the file. A sender takes it while it holds filling, and
+	// writing guards the output. A sender takes it while it holds filling, and
 	// hands it to the job that encodes, so batches keep their order.
 	writing  sync.Mutex
-	file     *file
-	buffered atomic.Int64 // what the budget is charged for the file
+	output   O
+	buffered atomic.Int64 // what the budget is charged for the output
 }
 
-func (t *Table) newPartition(name string) *partition {
-	pending := batch.NewBuilder(t.config.Budget, t.target.schema[:len(t.target.columns)], t.batchBytes)
-	return &partition{table: t, place: t.target.place(name), pending: pending}
+func newPartition[O output](c *crew, schema []types.Type, batchBytes int64, out O) *partition[O] {
+	return &partition[O]{crew: c, pending: batch.NewBuilder(c.budget, schema, batchBytes), output: out}
 }
 
-func (p *partition) append(run batch.Run) {
+func (p *partition[O]) append(run batch.Run) {
 	p.filling.Lock()
 	defer p.filling.Unlock()
 	for run.Lo < run.Hi {
@@ -38,81 +52,60 @@ func (p *partition) append(run batch.Run) {
 	}
 }
 
-// close completes the partition's file in the background. Nothing may be appended.
-func (p *partition) close() { p.dispatch(true) }
+// close finishes the output in the background. Nothing may be appended.
+func (p *partition[O]) close() { p.dispatch(true) }
 
-// dispatch starts to encode the pending rows, if any.
-func (p *partition) dispatch(last bool) {
+// dispatch starts to encode the pending rows.
+func (p *partition[O]) dispatch(last bool) {
 	b := p.pending
 	p.pending = b.Successor()
 	p.writing.Lock()
-	p.table.spawn(func() {
+	p.crew.spawn(func() {
 		defer p.writing.Unlock()
-		if b.Rows > 0 {
-			p.table.try(func() error { return p.write(&b.Batch) })
+		if last {
+			p.crew.try(func() error { return p.output.finish(&b.Batch) })
+			p.output.discard()
+		} else {
+			p.crew.try(func() error { return p.output.write(&b.Batch) })
 		}
 		b.Release()
-		if last {
-			p.table.try(p.closeFile)
-			p.discardFile()
-		}
 		p.account()
 	})
 }
 
-func (p *partition) write(b *batch.Batch) (err error) {
-	if p.file == nil {
-		if p.file, err = p.table.newFile(p.place); err != nil {
-			return err
-		}
-	}
-	full, err := p.file.write(b)
-	if err != nil || !full {
-		return err
-	}
-	return p.closeFile()
-}
-
-func (p *partition) closeFile() error {
-	if p.file == nil {
-		return nil
-	}
-	if err := p.file.close(); err != nil {
-		return err
-	}
-	p.table.sync(p.file)
-	p.file = nil
-	return nil
-}
-
-// flush writes what the file has buffered.
-func (p *partition) flush() {
+// with lends f the output, between two batches.
+func (p *partition[O]) with(f func(O) error) {
 	p.writing.Lock()
 	defer p.writing.Unlock()
-	if p.file != nil {
-		p.table.try(p.file.flush)
-		p.account()
-	}
-}
-
-func (p *partition) account() {
-	var held int64
-	if p.file != nil {
-		held = p.file.buffered()
-	}
-	p.table.config.Budget.Charge(held - p.buffered.Swap(held))
-}
-
-func (p *partition) discardFile() {
-	if p.file != nil {
-		p.file.discard()
-		p.file = nil
-	}
-}
-
-// release drops the rows and the file of a partition that was not closed.
-func (p *partition) release() {
-	p.pending.Release()
-	p.discardFile()
+	p.crew.try(func() error { return f(p.output) })
 	p.account()
+}
+
+func (p *partition[O]) account() {
+	held := p.output.buffered()
+	p.crew.budget.Charge(held - p.buffered.Swap(held))
+}
+
+// release drops the rows and the output of a partition that was not closed.
+func (p *partition[O]) release() {
+	p.pending.Release()
+	p.output.discard()
+	p.account()
+}
+
+// shed ends the largest row groups early, while the statement is short of memory.
+func shed[O output](c *crew, residents []*partition[O]) {
+	for c.budget.Exceeded() && c.err() == nil {
+		var largest *partition[O]
+		most := int64(minShedBytes)
+		for _, resident := range residents {
+			if held := resident.buffered.Load(); held > most {
+				largest, most = resident, held
+			}
+		}
+		if largest == nil {
+			return
+		}
+		largest.with(O.flush)
+	}
 }

@@ -13,8 +13,6 @@ const (
 	overflowBuckets = 64
 	// maxPartitions bounds the partitions of one sink, whose names it keeps.
 	maxPartitions = 1 << 20
-	// Shedding less memory than this is not worth the small row group.
-	minShedBytes = 128 << 10
 )
 
 // pass is one reading of some rows. A row's route is the number of its
@@ -24,22 +22,25 @@ type pass struct {
 	overflow *batch.Spool
 
 	mu        sync.Mutex
-	residents []*partition     // only grows, unless the rows are sorted
-	byKey     map[string]int32 // routes, by batch.Router.Key
-	byName    map[string]int32 // NULL and the empty string are two keys with one name
+	residents []*partition[*series] // only grows, unless the rows are sorted
+	byKey     map[string]int32      // routes, by batch.Router.Key
+	byName    map[string]int32      // NULL and the empty string are two keys with one name
 }
 
 func (t *Table) newPass() *pass {
 	return &pass{
 		table:    t,
-		overflow: batch.NewSpool(t.config.Budget, t.target.schema, overflowBuckets),
+		overflow: batch.NewSpool(t.budget, t.schema, overflowBuckets),
 		byKey:    map[string]int32{},
 		byName:   map[string]int32{},
 	}
 }
 
+func (t *Table) newPartition(name string) *partition[*series] {
+	return newPartition(t.crew, t.schema[:len(t.target.columns)], t.batchBytes, &series{table: t, place: t.target.place(name)})
+}
+
 func (p *pass) send(b *batch.Batch) error {
-	defer p.shed()
 	router := batch.NewRouter()
 	defer router.Release()
 	groups, firsts := router.Groups(b, p.table.target.dynamic)
@@ -50,12 +51,13 @@ func (p *pass) send(b *batch.Batch) error {
 	if err != nil {
 		return err
 	}
+	defer shed(p.table.crew, residents)
 	for row, group := range groups {
 		groups[row] = firsts[group]
 	}
 	for route, run := range router.Split(b, groups, p.table.residents+overflowBuckets) {
 		if route < p.table.residents {
-			residents[route].append(run)
+			p.deliver(residents[route], run)
 		} else if err := p.overflow.Append(route-p.table.residents, run); err != nil {
 			return err
 		}
@@ -63,8 +65,22 @@ func (p *pass) send(b *batch.Batch) error {
 	return nil
 }
 
+// deliver gives a resident its rows, among which there may be parcels.
+func (p *pass) deliver(resident *partition[*series], run batch.Run) {
+	for _, parcels := range run.Batch.Columns[len(p.table.target.schema):] {
+		for row := run.Lo; parcels.Offsets[row] < parcels.Offsets[run.Hi]; row++ {
+			if data := parcels.Bytes(row); len(data) > 0 {
+				resident.append(batch.Run{Batch: run.Batch, Lo: run.Lo, Hi: row})
+				resident.with(func(files *series) error { return files.splice(data) })
+				run.Lo = row + 1
+			}
+		}
+	}
+	resident.append(run)
+}
+
 // route replaces each of the rows by its route, and returns the residents so far.
-func (p *pass) route(router *batch.Router, b *batch.Batch, rows []int32) ([]*partition, error) {
+func (p *pass) route(router *batch.Router, b *batch.Batch, rows []int32) ([]*partition[*series], error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, row := range rows {
@@ -112,32 +128,14 @@ func (p *pass) sendSorted(router *batch.Router, b *batch.Batch, groups, firsts [
 		if err != nil {
 			return err
 		}
-		if len(p.residents) == 0 || p.residents[0].place.partition != name {
+		if len(p.residents) == 0 || p.residents[0].output.place.partition != name {
 			p.closeResidents()
-			p.residents = []*partition{p.table.newPartition(name)}
+			p.residents = []*partition[*series]{p.table.newPartition(name)}
 		}
 		p.residents[0].append(run)
 	}
+	shed(p.table.crew, p.residents)
 	return nil
-}
-
-// shed writes the largest row groups early, while the statement is short of memory.
-func (p *pass) shed() {
-	for p.table.config.Budget.Exceeded() && p.table.err() == nil {
-		var largest *partition
-		most := int64(minShedBytes)
-		p.mu.Lock()
-		for _, resident := range p.residents {
-			if held := resident.buffered.Load(); held > most {
-				largest, most = resident, held
-			}
-		}
-		p.mu.Unlock()
-		if largest == nil {
-			return
-		}
-		largest.flush()
-	}
 }
 
 func (p *pass) closeResidents() {
@@ -177,7 +175,7 @@ func (p *pass) replay(bucket int) error {
 		if err != nil {
 			return err
 		}
-		b, err := batch.Decode(message.Bytes, p.table.target.schema)
+		b, err := batch.Decode(message.Bytes, p.table.schema)
 		if err == nil {
 			err = next.send(b)
 		}

@@ -7,7 +7,8 @@
 // residents' files are closed. So the usual write sees each row once, and any
 // number of partitions fits a fixed amount of memory and of open files.
 //
-// It is not API.
+// Rows that reach it through an exchange may have been encoded already, by the
+// Encoder on the node that made them. The package is not API.
 package sink
 
 import (
@@ -19,11 +20,11 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/oribi-db/oribi/internal/batch"
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/storage"
+	"github.com/oribi-db/oribi/internal/types"
 )
 
 const (
@@ -52,19 +53,16 @@ type Config struct {
 
 // Table is the batch.Sink of an instance that writes a table.
 type Table struct {
-	config     Config
-	target     *target
+	*crew
+	storage storage.FileSystem
+	target  *target
+	// schema is the target's, and then the column of parcels if there is one.
+	schema     []types.Type
 	sorted     bool
 	residents  int
 	batchBytes int64
 
-	// ctx ends with the first error, as its cause, or with Close.
-	ctx     context.Context
-	fail    context.CancelCauseFunc
-	threads *semaphore.Weighted
-	jobs    sync.WaitGroup
 	syncs   errgroup.Group
-
 	first   *pass
 	rows    atomic.Int64
 	spilled int64
@@ -79,15 +77,17 @@ func New(config Config, instance *protocol.Instance) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Budget = config.Budget.Of(instance.GetStatementId())
-	threads, spec := max(1, config.Threads), instance.GetFragment().GetTable()
+	spec := instance.GetFragment().GetTable()
 	t := &Table{
-		config:  config,
+		crew:    newCrew(config, instance.GetStatementId()),
+		storage: config.Storage,
 		target:  target,
+		schema:  target.schema,
 		sorted:  spec.GetSorted(),
-		threads: semaphore.NewWeighted(int64(threads)),
 	}
-	t.ctx, t.fail = context.WithCancelCause(context.Background())
+	if spec.GetParcels() {
+		t.schema = append(slices.Clip(t.schema), protocol.ParcelType)
+	}
 	t.syncs.SetLimit(maxSyncs)
 	t.size(spec)
 	t.first = t.newPass()
@@ -96,7 +96,7 @@ func New(config Config, instance *protocol.Instance) (*Table, error) {
 
 // size decides how many partitions are resident, and how large their batches are.
 func (t *Table) size(spec *protocol.TableSink) {
-	memory, residents := t.config.Budget.Limit()/batchShare, int64(maxResidents)
+	memory, residents := t.budget.Limit()/batchShare, int64(maxResidents)
 	switch {
 	case t.sorted || len(t.target.dynamic) == 0:
 		residents = 1
@@ -105,14 +105,12 @@ func (t *Table) size(spec *protocol.TableSink) {
 	}
 	residents = min(residents, max(memory/minBatchBytes, minResidents))
 	t.residents = int(residents)
-	t.batchBytes = min(max(memory/residents, minBatchBytes), pageBytes*int64(len(t.target.columns)), maxBatchBytes)
-	// A file can end only between batches.
-	t.batchBytes = max(1, min(t.batchBytes, t.target.fileBytes/4))
+	t.batchBytes = t.target.batchBytes(min(max(memory/residents, minBatchBytes), pageBytes*int64(len(t.target.columns))))
 }
 
 // Send implements batch.Sink.
 func (t *Table) Send(ctx context.Context, b *batch.Batch) error {
-	if err := t.target.check(b); err != nil || b.Rows == 0 {
+	if err := t.target.check(b, t.schema); err != nil || b.Rows == 0 {
 		return err
 	}
 	t.rows.Add(int64(b.Rows))
@@ -126,46 +124,6 @@ func (t *Table) Finish(ctx context.Context) error {
 			return err
 		}
 		return t.syncs.Wait()
-	})
-}
-
-// within runs work for as long as ctx lasts. Once anything has failed, that
-// first error is the result of all calls.
-func (t *Table) within(ctx context.Context, work func() error) error {
-	if ctx.Err() != nil {
-		t.fail(context.Cause(ctx))
-	}
-	defer context.AfterFunc(ctx, func() { t.fail(context.Cause(ctx)) })()
-	t.try(work)
-	return t.err()
-}
-
-func (t *Table) err() error { return context.Cause(t.ctx) }
-
-// try runs work unless the sink has failed, and fails it if work does.
-func (t *Table) try(work func() error) {
-	var err error
-	defer func() {
-		if err != nil {
-			t.fail(err)
-		}
-	}()
-	defer batch.Recover(&err)
-	if t.err() == nil {
-		err = work()
-	}
-}
-
-// spawn runs a job on a free thread or, with none, on the caller's, which is
-// all the backpressure that senders need.
-func (t *Table) spawn(job func()) {
-	if !t.threads.TryAcquire(1) {
-		job()
-		return
-	}
-	t.jobs.Go(func() {
-		defer t.threads.Release(1)
-		job()
 	})
 }
 

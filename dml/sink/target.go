@@ -72,16 +72,21 @@ func newTarget(instance *protocol.Instance) (*target, error) {
 	return t, nil
 }
 
-// check refuses a batch whose bytes the table's types would misread.
-func (t *target) check(b *batch.Batch) error {
+// check refuses a batch whose bytes the schema's types would misread.
+func (t *target) check(b *batch.Batch, schema []types.Type) error {
 	fits := func(v batch.Vector, want types.Type) bool {
 		return v.Type == want || v.Type.Width() == 0 && want.Width() == 0
 	}
-	if !slices.EqualFunc(b.Columns, t.schema, fits) {
-		got := b.Schema()
-		return fmt.Errorf("Internal error: table %s takes rows of %v, not of %v", t.spec.GetTable(), t.schema, got)
+	if !slices.EqualFunc(b.Columns, schema, fits) {
+		return fmt.Errorf("Internal error: table %s takes rows of %v, not of %v", t.spec.GetTable(), schema, b.Schema())
 	}
 	return nil
+}
+
+// batchBytes returns the size of the batches to encode, which is at most wanted.
+// A file can end only between two.
+func (t *target) batchBytes(wanted int64) int64 {
+	return max(1, min(wanted, maxBatchBytes, t.fileBytes/4))
 }
 
 // partitionName returns the name of the partition that a row belongs to.

@@ -63,6 +63,12 @@ func (s *Spool) Append(bucket int, run Run) error {
 	if b.closed {
 		return ErrSpoolClosed
 	}
+	if run.Lo < run.Hi && run.Batch.Rows == 1 && run.Batch.Size() >= s.batchBytes { // a builder would only copy it
+		if err := s.seal(b); err != nil {
+			return err
+		}
+		return s.store(b, run.Batch)
+	}
 	if b.pending == nil {
 		b.pending = NewBuilder(s.budget, s.schema, s.batchBytes)
 	}
@@ -76,10 +82,18 @@ func (s *Spool) Append(bucket int, run Run) error {
 	return nil
 }
 
-// seal stores the bucket's pending rows as one batch.
+// seal stores the bucket's pending rows, if any, as one batch.
 func (s *Spool) seal(b *bucket) error {
-	message := EncodeBuffer(&b.pending.Batch)
-	entry := spooled{buffer: message, length: len(message.Bytes), rows: b.pending.Rows}
+	if b.pending == nil || b.pending.Rows == 0 {
+		return nil
+	}
+	defer b.pending.Reset()
+	return s.store(b, &b.pending.Batch)
+}
+
+func (s *Spool) store(b *bucket, rows *Batch) error {
+	message := EncodeBuffer(rows)
+	entry := spooled{buffer: message, length: len(message.Bytes), rows: rows.Rows}
 	if !s.budget.reserveIdle(message.Footprint()) {
 		defer message.Release()
 		offset, err := s.spill(message.Bytes)
@@ -89,8 +103,7 @@ func (s *Spool) seal(b *bucket) error {
 		entry.buffer, entry.offset = nil, offset
 	}
 	b.messages = append(b.messages, entry)
-	b.rows, b.bytes = b.rows+int64(b.pending.Rows), b.bytes+b.pending.Size()
-	b.pending.Reset()
+	b.rows, b.bytes = b.rows+int64(rows.Rows), b.bytes+rows.Size()
 	return nil
 }
 
@@ -144,11 +157,8 @@ func (s *Spool) flush(b *bucket) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	defer b.dropPending()
-	switch {
-	case b.closed:
+	if b.closed {
 		return ErrSpoolClosed
-	case b.pending == nil || b.pending.Rows == 0:
-		return nil
 	}
 	return s.seal(b)
 }

@@ -6,6 +6,9 @@ import (
 	"github.com/oribi-db/oribi/internal/types"
 )
 
+// ParcelType is that of the column which ExchangeSink.parcels adds.
+var ParcelType = types.Binary
+
 // EncodeType returns the wire form of t.
 func EncodeType(t types.Type) *Type {
 	return &Type{Kind: uint32(t.Kind), Precision: uint32(t.Precision), Scale: uint32(t.Scale), Length: uint32(t.Length)}

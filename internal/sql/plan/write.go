@@ -18,15 +18,17 @@ const largeWrite = 64 << 20
 func (d *distributor) toTable(s stream) {
 	insert, output := d.plan.insert, s.root.Output()
 	keys, all := output[len(insert.Table.Columns):], algebra.SetOf(output...)
+	sink := &protocol.TableSink{Clustered: !insert.NoClustered, Sorted: len(insert.Table.SortBy) > 0}
 	switch {
 	case s.single || insert.NoShuffle || s.groupedBy(keys):
 	case len(keys) == 0 && insert.Shuffle:
 		s = d.gather(s, all)
 	case len(keys) == 0 && d.leastBytes(s.root) >= float64(cmp.Or(d.plan.env.Options.ParquetFileSize, largeWrite)):
-	default:
+	case sink.Sorted || insert.Table.Format.Kind != catalog.Parquet:
 		s = d.cut(s, all, algebra.Refs(keys)).read(Spread)
+	default:
+		s, sink.Parcels = d.cutInParcels(s, len(keys)).read(Spread), true
 	}
-	sink := &protocol.TableSink{Clustered: !insert.NoClustered, Sorted: len(insert.Table.SortBy) > 0}
 	if sink.Sorted {
 		sort := &algebra.Sort{Limit: algebra.NoLimit}
 		for _, key := range keys {
@@ -39,6 +41,18 @@ func (d *distributor) toTable(s stream) {
 		s = s.under(sort)
 	}
 	d.close(s).table = sink
+}
+
+// cutInParcels closes a write's stream, whose last columns are its dynamic keys,
+// with an exchange before which rows may be encoded.
+func (d *distributor) cutInParcels(s stream, keys int) outlet {
+	f := d.close(s)
+	f.exchange = &protocol.ExchangeSink{Buckets: 1, Parcels: true}
+	first := len(f.output) - keys
+	for place := first; place < len(f.output); place++ {
+		f.exchange.Keys, f.exchange.Buckets = append(f.exchange.Keys, uint32(place)), d.buckets
+	}
+	return outlet{f, append(slices.Clip(f.output), d.columns.New("parcel", protocol.ParcelType)), algebra.Refs(f.output[first:])}
 }
 
 // leastBytes returns the size of those of n's rows that no predicate can

@@ -50,9 +50,23 @@ type writer struct {
 	file     *os.File
 	fsync    func(*os.File) error
 	finished bool
+	// The disk has been asked for the bytes up to started.
+	started, written int64
 }
 
-func (w *writer) Write(p []byte) (int, error) { return w.file.Write(p) }
+// writeBackBytes is the least that is worth sending to the disk ahead of the sync.
+const writeBackBytes = 512 << 10
+
+func (w *writer) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	// A page that is not full would be written twice.
+	if w.written += int64(n); w.written-w.started >= writeBackBytes {
+		end := w.written - w.written%int64(os.Getpagesize())
+		startWriteBack(w.file, w.started, end-w.started)
+		w.started = end
+	}
+	return n, err
+}
 
 func (w *writer) Finish() (storage.Staged, error) {
 	if err := errors.Join(w.fsync(w.file), w.file.Close()); err != nil {

@@ -10,3 +10,5 @@ func volumeOf(dir string) (volume, error) {
 	err := unix.Stat(dir, &s)
 	return volume{device: uint64(s.Dev)}, err
 }
+
+func startWriteBack(*os.File, int64, int64) {}

@@ -2,6 +2,7 @@ package local
 
 import (
 	"errors"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -25,4 +26,10 @@ func volumeOf(dir string) (volume, error) {
 		return volume{device: s.Dev}, err
 	}
 	return volume{device: unix.Mkdev(x.Dev_major, x.Dev_minor), mount: x.Mnt_id}, err
+}
+
+// startWriteBack has the disk work while the rest of a file is made. It does not
+// wait, so an error is left for the sync to report.
+func startWriteBack(f *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }

@@ -1,0 +1,64 @@
+package parquet
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// Parcel is a file that a Writer made, for another to take its row groups from.
+type Parcel struct {
+	pages  []byte
+	footer format.FileMetaData
+}
+
+// ParseParcel returns a parcel that points into file.
+func ParseParcel(file []byte) (*Parcel, error) {
+	const lengthBytes = 4
+	body, starts := bytes.CutPrefix(file, []byte(magic))
+	body, ends := bytes.CutSuffix(body, []byte(magic))
+	end := len(body) - lengthBytes
+	if !starts || !ends || end < 0 || int(binary.LittleEndian.Uint32(body[end:])) > end {
+		return nil, errors.New("internal error: encoded rows are not a whole Parquet file")
+	}
+	start := end - int(binary.LittleEndian.Uint32(body[end:]))
+	p := &Parcel{pages: body[:start]}
+	// The statistics point into the footer's bytes, and outlive the file's.
+	if err := thrift.Unmarshal(new(thrift.CompactProtocol), bytes.Clone(body[start:end]), &p.footer); err != nil {
+		return nil, fmt.Errorf("internal error: the footer of encoded rows: %w", err)
+	}
+	return p, nil
+}
+
+// Rows returns how many the parcel holds.
+func (p *Parcel) Rows() int64 { return p.footer.NumRows }
+
+// Splice writes a parcel's row groups as they are, ahead of the open one.
+func (w *Writer) Splice(p *Parcel) error {
+	if !slices.EqualFunc(p.footer.Schema, w.footer.Schema, func(a, b format.SchemaElement) bool { return a.Name == b.Name && a.Type == b.Type }) {
+		return errors.New("internal error: encoded rows have other columns than their file")
+	}
+	return w.output(func(out *bufio.Writer) error {
+		shift := w.offset - int64(len(magic))
+		for _, group := range p.footer.RowGroups {
+			group.FileOffset, group.Ordinal = group.FileOffset+shift, int16(len(w.footer.RowGroups))
+			group.Columns = slices.Clone(group.Columns)
+			for i := range group.Columns {
+				m := &group.Columns[i].MetaData
+				if m.DataPageOffset += shift; m.DictionaryPageOffset != 0 {
+					m.DictionaryPageOffset += shift
+				}
+			}
+			w.footer.RowGroups = append(w.footer.RowGroups, group)
+		}
+		w.footer.NumRows += p.Rows()
+		w.put(out, p.pages)
+		return nil
+	})
+}

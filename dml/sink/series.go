@@ -1,0 +1,94 @@
+package sink
+
+import (
+	"github.com/oribi-db/oribi/dml/parquet"
+	"github.com/oribi-db/oribi/internal/batch"
+)
+
+// series is the output that writes a partition's files, one after another.
+type series struct {
+	table *Table
+	place place
+	file  *file // nil between two
+}
+
+func (s *series) open() (err error) {
+	if s.file == nil {
+		s.file, err = s.table.newFile(s.place)
+	}
+	return err
+}
+
+func (s *series) write(b *batch.Batch) error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	full, err := s.file.write(b)
+	if err != nil || !full {
+		return err
+	}
+	return s.close()
+}
+
+// splice adds the rows that an Encoder has made a parcel of.
+func (s *series) splice(data []byte) error {
+	parcel, err := parquet.ParseParcel(data)
+	if err != nil {
+		return err
+	}
+	s.table.rows.Add(parcel.Rows() - 1) // it was counted as one
+	if s.file != nil && !s.file.hasRoom(int64(len(data))) {
+		if err := s.close(); err != nil {
+			return err
+		}
+	}
+	if err := s.open(); err != nil {
+		return err
+	}
+	if err := s.file.splice(parcel); err != nil || s.file.hasRoom(s.table.batchBytes) {
+		return err
+	}
+	return s.close()
+}
+
+func (s *series) finish(b *batch.Batch) error {
+	if b.Rows > 0 {
+		if err := s.write(b); err != nil {
+			return err
+		}
+	}
+	return s.close()
+}
+
+func (s *series) close() error {
+	if s.file == nil {
+		return nil
+	}
+	if err := s.file.encoder.Close(); err != nil {
+		return err
+	}
+	s.table.sync(s.file)
+	s.file = nil
+	return nil
+}
+
+func (s *series) buffered() int64 {
+	if s.file == nil || s.file.parquet == nil {
+		return 0
+	}
+	return s.file.parquet.Buffered()
+}
+
+func (s *series) flush() error {
+	if s.buffered() == 0 {
+		return nil
+	}
+	return s.file.parquet.Flush()
+}
+
+func (s *series) discard() {
+	if s.file != nil {
+		s.file.discard()
+		s.file = nil
+	}
+}
