@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -29,8 +30,10 @@ type point struct {
 func newRing(names []string, pointsPerNode int) *Ring {
 	r := &Ring{nodes: len(names), points: make([]point, 0, len(names)*pointsPerNode)}
 	for node, name := range names {
-		for i := range pointsPerNode {
-			r.points = append(r.points, point{uint32(xxh3.HashStringSeed(name, uint64(i))), int32(node)})
+		// Hashing the name with each point's number as the seed would give short, similar names the same points.
+		positions := rand.NewPCG(xxh3.HashString(name), 0)
+		for range pointsPerNode {
+			r.points = append(r.points, point{uint32(positions.Uint64()), int32(node)})
 		}
 	}
 	// The smaller name wins a collision, whatever the order of joining.

@@ -74,11 +74,11 @@ func TestRingSharesDependOnNamesAlone(t *testing.T) {
 }
 
 func TestRingBalance(t *testing.T) {
-	families := []string{"10.0.0.%d", "192.168.%d.1", "host-%d", "ip-10-1-1-%d.ec2.internal", "oribi%03d"}
+	families := []string{"10.0.0.%d", "192.168.%d.1", "host-%d", "ip-10-1-1-%d.ec2.internal", "oribi%03d", "n%d", "c%02d", "node%d"}
 	for _, c := range []struct {
 		nodes, points int
 		bound         float64
-	}{{10, 25, 3}, {25, 25, 3}, {100, 25, 4.5}, {100, pointsPerExecutor, 1.6}} {
+	}{{3, pointsPerExecutor, 1.3}, {10, 25, 3}, {25, 25, 3}, {100, 25, 4.5}, {100, pointsPerExecutor, 1.6}} {
 		for _, family := range families {
 			shares := newRing(numbered(family, c.nodes), c.points).Shares()
 			if ratio := float64(slices.Max(shares)) / float64(slices.Min(shares)); ratio >= c.bound {
