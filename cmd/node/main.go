@@ -51,6 +51,7 @@ func main() {
 
 func run(settings config.Node) error {
 	heap.Limit(int64(settings.MemLimit))
+	heap.Pace()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	n, err := node.Start(ctx, settings)

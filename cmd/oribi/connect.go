@@ -73,6 +73,7 @@ func (c *connection) with(ctx context.Context, use func(*client.Client) error) (
 	}
 	if len(c.session.Addresses) == 0 {
 		heap.Limit(int64(c.node.MemLimit) * int64(c.nodes))
+		heap.Pace()
 		nodes, startErr := node.StartCluster(ctx, c.node, c.nodes)
 		if startErr != nil {
 			return startErr
