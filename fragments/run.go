@@ -154,7 +154,7 @@ func (a *attempt) run(ctx context.Context) error {
 	} else if a.instance.GetTrivial() {
 		name, limits = commonKernel, kernel.Limits{Memory: a.config.MemLimit}
 	}
-	query := &kernel.Query{Root: fragment.GetRoot(), Output: fragment.GetOutput(), Inputs: a.inputs, Paced: paced}
+	query := &kernel.Query{Root: fragment.GetRoot(), Output: fragment.GetOutput(), Inputs: a.inputs, Directories: limits.Directories, Paced: paced}
 	if fragment.GetResult() == nil { // else this is the only instance
 		query.Stream = uint64(a.instance.GetId())
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/oribi-db/oribi/internal/protocol"
 	"github.com/oribi-db/oribi/internal/storage"
 	"github.com/oribi-db/oribi/internal/storage/cache"
+	"github.com/oribi-db/oribi/internal/storage/local"
 	"github.com/oribi-db/oribi/internal/types"
 )
 
@@ -60,8 +61,22 @@ func (a *attempt) scanParquet(ctx context.Context, n *protocol.PlanNode, partiti
 	if err := a.fetch(ctx, n, files, &input.Feed); err != nil {
 		return err
 	}
-	input.Files = groupFiles(files)
+	input.Files, input.Cold = groupFiles(files), isCold(files)
 	return nil
+}
+
+// isCold guesses from one row group whether reading the files means waiting for a disk.
+func isCold(files []*scannedFile) bool {
+	files = slices.DeleteFunc(slices.Clone(files), func(f *scannedFile) bool { return f.Rows == 0 || f.rewritten })
+	if len(files) == 0 {
+		return false
+	}
+	f := files[len(files)/2]
+	var offsets []int64
+	for _, chunk := range f.footer.Pages(f.groups[len(f.groups)/2:][:1], f.read) {
+		offsets = append(offsets, chunk.Offset+chunk.Length/2)
+	}
+	return !local.Resident(f.Path, offsets)
 }
 
 // groupFiles groups by schema the files that have rows for the kernel.
@@ -81,7 +96,7 @@ func groupFiles(files []*scannedFile) (grouped []kernel.FileGroup) {
 			groups[key] = i
 			grouped = append(grouped, kernel.FileGroup{Schema: schema, Columns: f.columns})
 		}
-		f.Magnitudes = f.footer.Magnitudes
+		f.AllRows, f.Magnitudes = f.footer.Rows, f.footer.Magnitudes
 		grouped[i].Files = append(grouped[i].Files, f.File)
 	}
 	return grouped

@@ -156,8 +156,9 @@ func (a *attempt) scanWave(ctx context.Context, n *protocol.PlanNode, w *wave, s
 	}
 	a.count(counterWaves, 1)
 	inputs := map[*protocol.PlanNode]kernel.Input{n: {Files: groupFiles(w.files)}}
-	err := a.withKernel(a.instance.GetStatementId(), a.limits(), func(instance *kernel.Instance) error {
-		_, err := instance.Run(ctx, &kernel.Query{Root: n, Output: n.GetOutput(), Inputs: inputs, Paced: true}, send)
+	limits := a.limits()
+	err := a.withKernel(a.instance.GetStatementId(), limits, func(instance *kernel.Instance) error {
+		_, err := instance.Run(ctx, &kernel.Query{Root: n, Output: n.GetOutput(), Inputs: inputs, Directories: limits.Directories, Paced: true}, send)
 		return err
 	})
 	for _, f := range w.files {

@@ -54,7 +54,7 @@ func (in *Instance) blameFile(ctx context.Context, q *Query, f *failure) error {
 func fileError(file File, f *failure, scan *protocol.PlanNode) error {
 	class, cause := f.split()
 	if class == "Permission" {
-		cause = "it is, or links to, a file outside the table's directories"
+		cause = errOutside.Error()
 	}
 	cause = strings.TrimPrefix(cause, `Failed to read file "`+file.Path+`": `)
 	return &parquet.Error{Path: file.Name, Err: errors.New(inUsersNames(cause, scan))}

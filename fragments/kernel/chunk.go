@@ -179,21 +179,31 @@ func fillStrings(dst duckdb.Vector, data []byte, offsets []int32) {
 	all := data[base:offsets[len(slots)]]
 	var owned uint64
 	for i := range slots {
-		s := all[offsets[i]-base : offsets[i+1]-base]
-		slot := stringSlot{length: uint32(len(s))}
-		if len(s) <= inlineBytes {
-			copy(slot.bytes[:], s)
-		} else {
+		start, length := int(offsets[i]), uint32(offsets[i+1]-offsets[i])
+		slot := &slots[i]
+		switch {
+		case length > inlineBytes:
 			if owned == 0 {
 				duckdb.UnsafeVectorAssignStringElementLen(dst, duckdb.IdxT(i), all)
-				owned = binary.NativeEndian.Uint64(slots[i].bytes[prefixBytes:])
+				owned = binary.NativeEndian.Uint64(slot.bytes[prefixBytes:])
 			}
-			*(*[prefixBytes]byte)(slot.bytes[:]) = [prefixBytes]byte(s)
+			*(*[prefixBytes]byte)(slot.bytes[:]) = [prefixBytes]byte(data[start:])
 			binary.NativeEndian.PutUint64(slot.bytes[prefixBytes:], owned+uint64(offsets[i]-base))
+		case start+inlineBytes <= len(data):
+			// Two masked words beat copy, whose branches on the length are hard to predict.
+			from, mask := (*[inlineBytes]byte)(data[start:]), inlineMasks[inlineBytes-length:][:inlineBytes]
+			binary.NativeEndian.PutUint32(slot.bytes[:], binary.NativeEndian.Uint32(from[:])&binary.NativeEndian.Uint32(mask))
+			binary.NativeEndian.PutUint64(slot.bytes[4:], binary.NativeEndian.Uint64(from[4:])&binary.NativeEndian.Uint64(mask[4:]))
+		default:
+			slot.bytes = [inlineBytes]byte{}
+			copy(slot.bytes[:length], data[start:])
 		}
-		slots[i] = slot
+		slot.length = length
 	}
 }
+
+// inlineMasks has, from inlineBytes-n on, the mask that keeps n bytes.
+var inlineMasks = [2 * inlineBytes]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff}
 
 func hasLongString(offsets []int32) bool {
 	for i := 1; i < len(offsets); i++ {

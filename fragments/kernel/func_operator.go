@@ -145,10 +145,7 @@ func bloomContains(c *callSite) string {
 	default:
 		probe = func(f *frame) error {
 			f.args[0].typ = storedAs(t)
-			found := vectorData[bool](f.result.vector, f.rows)
-			for row, n := range argument[int64](f, 0) {
-				found[row] = filter.Contains(batch.HashInt(n))
-			}
+			filter.ContainsInts(vectorData[bool](f.result.vector, f.rows), argument[int64](f, 0))
 			return nil
 		}
 	}

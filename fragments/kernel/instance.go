@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +18,7 @@ import (
 
 // Limits confine an instance. All but Memory hold for the rest of its life.
 type Limits struct {
-	// Directories are the only local ones whose files it can read.
+	// Directories are the local ones whose files it must be able to read.
 	Directories []string
 	// Memory is in bytes. Beyond it operators spill, or fail.
 	Memory int64
@@ -30,27 +29,11 @@ type Limits struct {
 	Scratch int64
 }
 
-// resolved returns the limits as the kernel will hold them: where links lead now.
-func (l Limits) resolved() Limits {
-	var directories []string
-	for _, dir := range l.Directories {
-		if !filepath.IsAbs(dir) {
-			continue // remote storage
-		}
-		if target, err := filepath.EvalSymlinks(dir); err == nil {
-			dir = target
-		}
-		directories = append(directories, dir)
-	}
-	slices.Sort(directories)
-	l.Directories = slices.Compact(directories)
-	return l
-}
-
 // suits reports whether an instance with these limits can be given the others.
+// The directories of both are resolved.
 func (l Limits) suits(other Limits) bool {
 	return (l.Memory == 0 || other.Memory > 0) && l.Scratch == other.Scratch && l.ScratchDir == other.ScratchDir &&
-		slices.Equal(l.Directories, other.Directories)
+		directories(l.Directories).hasAll(other.Directories) && (len(l.Directories) == 0) == (len(other.Directories) == 0)
 }
 
 // Instance is a database that one statement has to itself. It runs any number
@@ -67,6 +50,8 @@ type Instance struct {
 	// resizing guards limits.Memory.
 	resizing sync.Mutex
 
+	readers readers
+
 	mu   sync.Mutex
 	idle []connection
 }
@@ -77,6 +62,7 @@ var databaseSettings = [][2]string{
 	{"allow_community_extensions", "false"},
 	// The same path may hold other bytes next time: the data cache fills in sparse files.
 	{"enable_external_file_cache", "false"},
+	{"async_threads", "0"}, // see readers
 	// The parser in front has its own, lower limits, but renderings add levels.
 	{"max_expression_depth", "20000"},
 	// This rewrite reads a window's input twice, and a feed yields its rows only once.
@@ -87,7 +73,7 @@ const (
 	// instanceSettings belong to extensions, which are loaded after databaseSettings apply.
 	instanceSettings = `SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false;
 		SET allowed_configs = ['enable_profiling', 'tracked_metrics', 'streaming_buffer_size', 'preserve_insertion_order', 'memory_limit',
-			'late_materialization_max_rows']`
+			'late_materialization_max_rows', 'async_threads']`
 	connectionSettings = `SET enable_profiling = 'no_output'; SET tracked_metrics = ['system.*'];
 		SET streaming_buffer_size = '2MiB'`
 )
@@ -123,12 +109,12 @@ func (in *Instance) lock(limits Limits) error {
 	if limits.ScratchDir != "" {
 		in.spillDir = filepath.Join(limits.ScratchDir, "kernel-"+uuid.NewString())
 	}
-	directories := make([]string, len(limits.Directories))
+	allowed := make([]string, len(limits.Directories))
 	for i, dir := range limits.Directories {
-		directories[i] = quote(dir)
+		allowed[i] = quote(dir)
 	}
 	script := fmt.Sprintf("SET allowed_directories = [%s]; SET temp_directory = %s; ",
-		strings.Join(directories, ", "), quote(in.spillDir))
+		strings.Join(allowed, ", "), quote(in.spillDir))
 	if limits.Memory > 0 {
 		script += fmt.Sprintf("SET memory_limit = '%dB'; ", limits.Memory)
 	}

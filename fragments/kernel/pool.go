@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 const (
@@ -20,14 +22,19 @@ const (
 	idleBytes                          = 5 << 20
 	minIdleInstances, maxIdleInstances = 4, 32
 	maxIdleTime                        = 30 * time.Second
+	// maxRecent is how many directories of earlier statements a new instance is locked to as well.
+	maxRecent = 256
+	// maxSizes is how many memory limits of earlier statements are remembered.
+	maxSizes = 16
 )
 
 // Pool lends instances, each to one statement at a time.
 //
 // Opening and closing one costs ten times a small query. So the pool opens
-// some ahead of need and, since a lock cannot be undone, keeps a used one for
-// a while in case a statement asks for the same directories. Queries create
-// nothing and the caches are off, so it has nothing left of its last statement.
+// some ahead of need, and keeps used ones for a while. Since a lock cannot be
+// undone, it takes in the directories that were asked for lately, and each
+// query is confined to its own before it runs. Queries create nothing and the
+// caches are off, so an instance has nothing left of its last statement.
 type Pool struct {
 	threads int
 	warm    chan *Instance
@@ -38,6 +45,8 @@ type Pool struct {
 	mu      sync.Mutex
 	idle    []idleInstance // oldest first
 	maxIdle int
+	recent  *lru.Cache[string, struct{}] // directories
+	sizes   *lru.Cache[int64, struct{}]
 }
 
 type idleInstance struct {
@@ -47,8 +56,12 @@ type idleInstance struct {
 
 // NewPool starts to open instances that each use the given number of threads.
 func NewPool(threads int) *Pool {
+	recent, _ := lru.New[string, struct{}](maxRecent) // only a size below 1 is an error
+	sizes, _ := lru.New[int64, struct{}](maxSizes)
 	p := &Pool{
 		threads: threads,
+		sizes:   sizes,
+		recent:  recent,
 		maxIdle: maxIdleInstances,
 		warm:    make(chan *Instance, warmInstances),
 		wanted:  make(chan struct{}, warmInstances),
@@ -86,10 +99,13 @@ func (p *Pool) maintain() {
 	}
 }
 
-// Take returns an instance that is locked to the limits. A used one has its old
-// memory limit until Resize.
+// Take returns an instance that suits the limits. A used one has its old memory
+// limit until Resize.
 func (p *Pool) Take(limits Limits) (*Instance, error) {
-	limits = limits.resolved()
+	limits.Directories = resolve(limits.Directories)
+	for _, dir := range limits.Directories {
+		p.recent.Add(dir, struct{}{})
+	}
 	instance := p.takeIdle(limits)
 	if instance != nil {
 		return instance, nil
@@ -103,6 +119,9 @@ func (p *Pool) Take(limits Limits) (*Instance, error) {
 			return nil, err
 		}
 	}
+	if len(limits.Directories) > 0 {
+		limits.Directories = p.widen(limits.Directories)
+	}
 	if err := instance.lock(limits); err != nil {
 		instance.close()
 		return nil, err
@@ -110,16 +129,32 @@ func (p *Pool) Take(limits Limits) (*Instance, error) {
 	return instance, nil
 }
 
+// widen adds the recent directories, but not where one leads that has since become a link.
+func (p *Pool) widen(own directories) directories {
+	recent := slices.DeleteFunc(resolve(p.recent.Keys()), func(dir string) bool { return !p.recent.Contains(dir) })
+	return slices.Compact(slices.Sorted(slices.Values(append(recent, own...))))
+}
+
+// takeIdle prefers an instance that has the right memory limit. Changing one makes
+// the kernel give all its free memory back to the system, and faulting that in again
+// adds a tenth to a query. So a limit that recurs is worth an instance of its own.
 func (p *Pool) takeIdle(limits Limits) *Instance {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for i, candidate := range slices.Backward(p.idle) {
-		if candidate.limits.suits(limits) {
-			p.idle = slices.Delete(p.idle, i, i+1)
-			return candidate.Instance
+	recurs := p.sizes.Contains(limits.Memory)
+	p.sizes.Add(limits.Memory, struct{}{})
+	best := -1
+	for i, candidate := range p.idle {
+		if candidate.limits.suits(limits) && (candidate.limits.Memory == limits.Memory || best < 0 && (!recurs || len(p.idle) == p.maxIdle)) {
+			best = i
 		}
 	}
-	return nil
+	if best < 0 {
+		return nil
+	}
+	instance := p.idle[best].Instance
+	p.idle = slices.Delete(p.idle, best, best+1)
+	return instance
 }
 
 // Return takes back an instance whose queries have ended.

@@ -24,6 +24,8 @@ type Query struct {
 	// Inputs has the rows of each scan and exchange node. It may also have
 	// those of any other node, which is then not computed.
 	Inputs map[*protocol.PlanNode]Input
+	// Directories are the only local ones whose files may be among the inputs.
+	Directories []string
 	// Paced must be set if sending may wait for a reader. Batches are then
 	// sent one at a time, the first ones early, and no kernel thread waits.
 	Paced bool
@@ -35,6 +37,8 @@ type Query struct {
 type Input struct {
 	Feed  Feed
 	Files []FileGroup
+	// Cold is set if the files are not in the page cache.
+	Cold bool
 }
 
 // Usage is what an instance has needed so far, in bytes.
@@ -43,6 +47,13 @@ type Usage struct{ PeakMemory, PeakScratch int64 }
 // Run runs a query and lends its rows to send. Unless the query is paced or
 // sorted, send is called from several threads at once.
 func (in *Instance) Run(ctx context.Context, q *Query, send func(*batch.Batch) error) (Usage, error) {
+	if err := q.confine(); err != nil {
+		return Usage{}, err
+	}
+	if err := in.enter(q); err != nil {
+		return Usage{}, err
+	}
+	defer in.leave()
 	usage, err := in.run(ctx, q, send)
 	if failure, ok := err.(*failure); ok { //nolint:errorlint // a sink's error that wraps one is not this query's
 		return usage, in.explain(ctx, q, failure)

@@ -61,12 +61,12 @@ func (rel relation) selecting(items []string) string {
 	return sql
 }
 
-// table returns the relation as one table of the given columns.
-func (rel relation) table(columns []*protocol.Column) string {
+// table returns the relation as one table. A star spares the kernel's parser, which is slow, a list of columns.
+func (rel relation) table() string {
 	if rel.where == "" && !rel.joined {
 		return rel.from
 	}
-	return subquery(rel.selecting(columnNames(columns))).from
+	return subquery(rel.selecting([]string{"*"})).from
 }
 
 func columnNames(columns []*protocol.Column) []string {
@@ -243,7 +243,7 @@ func (r *renderer) join(n *protocol.PlanNode, join *protocol.JoinNode, left, rig
 	if join.GetKind() == protocol.JoinNode_MARK {
 		return r.markJoin(n, join, left, right)
 	}
-	first, second := left.table(n.GetInputs()[0].GetOutput()), right.table(n.GetInputs()[1].GetOutput())
+	first, second := left.table(), right.table()
 	if kind := join.GetKind(); kind == protocol.JoinNode_RIGHT_SEMI || kind == protocol.JoinNode_RIGHT_ANTI {
 		first, second = second, first
 	}
@@ -256,7 +256,7 @@ func (r *renderer) join(n *protocol.PlanNode, join *protocol.JoinNode, left, rig
 
 // markJoin is a subquery again, because the kernel's SQL has no word for it.
 func (r *renderer) markJoin(n *protocol.PlanNode, join *protocol.JoinNode, left, right relation) relation {
-	matches := relation{from: right.table(n.GetInputs()[1].GetOutput())}
+	matches := relation{from: right.table()}
 	if join.GetCondition() != nil {
 		matches.where = r.expr(join.GetCondition())
 	}

@@ -29,7 +29,8 @@ type File struct {
 	Values []types.Value
 	// Runs is nil if all rows are taken.
 	Runs []parquet.Run
-	Rows int64
+	// Rows counts those that are taken, of AllRows.
+	Rows, AllRows int64
 	// Magnitudes are those of its footer.
 	Magnitudes []uint64
 }
@@ -109,7 +110,7 @@ func (r *renderer) readParquet(n *protocol.PlanNode, group *FileGroup, files []F
 	}
 	var runs []string
 	for _, run := range files[0].Runs {
-		runs = append(runs, fmt.Sprintf("file_row_number BETWEEN %d AND %d", run.First, run.End-1))
+		runs = append(runs, runCondition(run, files[0].AllRows))
 	}
 	items := make([]string, len(n.GetOutput()))
 	for i, column := range n.GetOutput() {
@@ -127,6 +128,17 @@ func (r *renderer) readParquet(n *protocol.PlanNode, group *FileGroup, files []F
 		from:  fmt.Sprintf("read_parquet(%s) AS t(%s)", arguments, strings.Join(fields, ", ")),
 		where: strings.Join(runs, " OR "),
 	}.selecting(items), nil
+}
+
+// runCondition leaves out a bound that says nothing, since the kernel tests each on every row.
+func runCondition(run parquet.Run, allRows int64) string {
+	switch {
+	case run.First == 0:
+		return fmt.Sprint("file_row_number < ", run.End)
+	case run.End == allRows:
+		return fmt.Sprint("file_row_number >= ", run.First)
+	}
+	return fmt.Sprintf("file_row_number BETWEEN %d AND %d", run.First, run.End-1)
 }
 
 // readsRuns reports whether a query reads only part of some file.

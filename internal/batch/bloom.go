@@ -2,6 +2,7 @@ package batch
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -37,6 +38,21 @@ func (f Bloom) Contains(hash uint64) bool {
 	}
 	word, mask := f.locate(hash)
 	return binary.LittleEndian.Uint64(word)&mask == mask
+}
+
+// ContainsInts is Contains of HashInt for each value. Scans spend their time here.
+func (f Bloom) ContainsInts(found []bool, values []int64) {
+	words := Values[uint64](&Vector{Data: f})
+	found = found[:len(values)]
+	if len(words) == 0 {
+		words = []uint64{math.MaxUint64}
+	}
+	last := uint64(len(words) - 1)
+	for i, n := range values {
+		hash := HashInt(n)
+		word := words[hash&last]
+		found[i] = word>>(hash>>32&63)&(word>>(hash>>38&63))&(word>>(hash>>44&63))&(word>>(hash>>50&63))&1 != 0
+	}
 }
 
 // Density returns the share of bits that are set. Its fourth power is about

@@ -3,6 +3,7 @@ package admission
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -92,6 +93,8 @@ func (d Demand) on(host cluster.Member, hosts int, pool config.Pool) *protocol.R
 	want := 2*floor + min(2*scanned, threads*scanBytes) + heldFactor*held
 	// Much less than it wants would have a statement spill where waiting is quicker.
 	least := max(floor, min(want/4, float64(host.Memory/12)))
+	// With few sizes, a statement finds a kernel that has its limit already.
+	want = math.Exp2(math.Round(math.Log2(want)))
 	most := float64(wholeShare(host.Memory))
 	if d.Shortfalls > 0 {
 		least, want = least*float64(int64(1)<<min(2*d.Shortfalls, 40)), most

@@ -23,10 +23,10 @@ func TestWhatAStatementAsksFor(t *testing.T) {
 		// want is the least, want and most of a host and the pool's count, in MB, and whether it is small.
 		want string
 	}{
-		{"a lookup", Demand{}, nil, "48 96 3000 0 true"},
+		{"a lookup", Demand{}, nil, "48 128 3000 0 true"},
 		{"a lookup that ran short", Demand{Shortfalls: 1}, nil, "192 3000 3000 0 false"},
-		{"a cross join", Demand{Footprint: plan.Footprint{Rows: 1e9}}, nil, "48 96 3000 0 false"},
-		{"a scan holds little", Demand{Footprint: plan.Footprint{Scanned: 1e12}}, nil, "96 384 3000 0 false"},
+		{"a cross join", Demand{Footprint: plan.Footprint{Rows: 1e9}}, nil, "48 128 3000 0 false"},
+		{"a scan holds little", Demand{Footprint: plan.Footprint{Scanned: 1e12}}, nil, "96 512 3000 0 false"},
 		{"a sort wants the whole share", Demand{Footprint: huge}, nil, "300 3000 3000 0 false"},
 		{"MEM_LIMIT is exact", Demand{Footprint: huge, MemLimit: 3500 * mb}, nil, "3500 3500 3500 0 false"},
 		{"an estimate is cut to its pool", Demand{Footprint: huge}, func(p *config.Pool) { p.MemLimit = 400 * mb }, "200 200 200 400 false"},

@@ -12,3 +12,6 @@ func volumeOf(dir string) (volume, error) {
 }
 
 func startWriteBack(*os.File, int64, int64) {}
+
+// Resident reports whether some bytes of a file are in the page cache. When in doubt it says no.
+func Resident(string, []int64) bool { return false }

@@ -3,6 +3,7 @@ package local
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -32,4 +33,18 @@ func volumeOf(dir string) (volume, error) {
 // wait, so an error is left for the sync to report.
 func startWriteBack(f *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}
+
+// Resident reports whether some bytes of a file are in the page cache. When in doubt it says no.
+func Resident(path string, offsets []int64) bool {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	one := [][]byte{{0}}
+	return !slices.ContainsFunc(offsets, func(offset int64) bool {
+		n, _ := unix.Preadv2(fd, one, offset, unix.RWF_NOWAIT)
+		return n != 1
+	})
 }

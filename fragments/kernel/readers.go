@@ -1,0 +1,47 @@
+package kernel
+
+import (
+	"fmt"
+	"sync"
+
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+)
+
+// readersPerThread is the kernel's own choice.
+const readersPerThread = 4
+
+// readers are threads that read ahead of those that compute. They hide a disk's
+// latency, but from the page cache the handing over costs a twentieth of a scan.
+// So an instance has them only while its scans are cold.
+type readers struct {
+	mu      sync.Mutex
+	queries int // that are running
+	threads int
+}
+
+// enter counts a query in. Threads come and go only while no other is running.
+func (in *Instance) enter(q *Query) error {
+	r := &in.readers
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	scans, threads := false, 0
+	for _, input := range q.Inputs {
+		if scans = scans || len(input.Files) > 0; input.Cold {
+			threads = readersPerThread * in.threads
+		}
+	}
+	if scans && r.queries == 0 && threads != r.threads {
+		if err := in.withConnection(func(conn duckdb.Connection) error { return execute(conn, fmt.Sprint("SET async_threads = ", threads)) }); err != nil {
+			return fmt.Errorf("starting the kernel's readers: %w", err)
+		}
+		r.threads = threads
+	}
+	r.queries++
+	return nil
+}
+
+func (in *Instance) leave() {
+	in.readers.mu.Lock()
+	defer in.readers.mu.Unlock()
+	in.readers.queries--
+}
