@@ -108,9 +108,6 @@ type Aggregate struct {
 	// of all keys. The call grouping_id(keys...) tells the sets apart.
 	Sets  [][]int
 	Calls []AggregateCall
-	// Common, unless 0, is shared by aggregates that yield the same rows. Only one
-	// of them runs, so no rewrite may change what any of them yields.
-	Common int
 }
 
 // SortKey is one item of an ORDER BY.
@@ -159,6 +156,16 @@ type Union struct {
 	Inputs  []Node
 	Columns []Column
 }
+
+// Common marks one of several copies of a tree, which have one Class. Only one of
+// them runs, so no rewrite may change what any yields. Only the planner makes these.
+type Common struct {
+	Input Node
+	Class int
+}
+
+// Output implements Node.
+func (n *Common) Output() []Column { return n.Input.Output() }
 
 // Exchange reads the rows that another fragment has produced. Only the planner makes these.
 type Exchange struct {

@@ -18,6 +18,8 @@ func Inputs(n Node) []Node {
 		return []Node{n.Input}
 	case *Sort:
 		return []Node{n.Input}
+	case *Common:
+		return []Node{n.Input}
 	case *Join:
 		return []Node{n.Left, n.Right}
 	case *Union:
@@ -53,6 +55,8 @@ func MapInputs(n Node, f func(Node) Node) Node {
 		return edit(n, func(n *Window) { n.Input = f(n.Input) })
 	case *Sort:
 		return edit(n, func(n *Sort) { n.Input = f(n.Input) })
+	case *Common:
+		return edit(n, func(n *Common) { n.Input = f(n.Input) })
 	case *Join:
 		return edit(n, func(n *Join) { n.Left, n.Right = f(n.Left), f(n.Right) })
 	case *Union:
@@ -141,7 +145,7 @@ func Clone(root Node, columns *Columns) (Node, map[ColumnID]Column) {
 // defines returns the columns of n's output that may not come from its inputs.
 func defines(n Node) []Column {
 	switch n := n.(type) {
-	case *Filter, *Sort:
+	case *Filter, *Sort, *Common:
 		return nil
 	case *Join:
 		if n.Kind != LeftMark {

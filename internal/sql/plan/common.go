@@ -2,95 +2,119 @@ package plan
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/oribi-db/oribi/internal/sql/algebra"
+	"github.com/oribi-db/oribi/internal/sql/plan/estimate"
 	"github.com/oribi-db/oribi/internal/sql/plan/rewrite"
 )
 
-// markCommon finds the outermost aggregates that occur more than once, as when
-// a WITH clause is used twice, and gives each the calls that any of them needs.
-// It comes after predicates have moved, so copies that they have narrowed in
-// different ways stay apart, each reading less than a shared one would.
-func markCommon(root algebra.Node) algebra.Node {
-	classes := equalAggregates(root)
-	if len(classes) == 0 {
-		return root
-	}
-	needed := algebra.ColumnSet{}
-	for n := range algebra.Nodes(rewrite.PruneColumns(root)) {
-		if aggregate, ok := n.(*algebra.Aggregate); ok {
-			needed.Add(aggregate.Output()...)
-		}
-	}
-	classOf := map[algebra.Node]int{}
-	for i, class := range classes {
-		for _, aggregate := range class {
-			classOf[aggregate] = i + 1
-		}
-	}
-	// Of a class, only the copies count that lie in no copy of another.
-	outermost := map[int]int{}
-	outermostWhere(root, func(n algebra.Node) bool { return classOf[n] != 0 }, func(n algebra.Node) algebra.Node {
-		outermost[classOf[n]]++
-		return n
-	})
-	return outermostWhere(root, func(n algebra.Node) bool { return classOf[n] != 0 }, func(n algebra.Node) algebra.Node {
-		marked := *n.(*algebra.Aggregate)
-		marked.Common, marked.Calls = classOf[n], nil
-		for i, call := range n.(*algebra.Aggregate).Calls {
-			if slices.ContainsFunc(classes[classOf[n]-1], func(a *algebra.Aggregate) bool { return needed[a.Calls[i].Column.ID] }) {
-				marked.Calls = append(marked.Calls, call)
-			}
-		}
-		if outermost[classOf[n]] < 2 || len(marked.Output()) == 0 {
+// keptShare is the most of its scans' rows that a join may yield, and be worth keeping for a second reader.
+const keptShare = 0.1
+
+// markCopies marks the aggregates and windows that occur more than once, as when
+// a WITH clause is used twice. It comes before predicates make them differ.
+func markCopies(p *Plan) algebra.Node {
+	return p.markCommon(p.root, func(n algebra.Node) algebra.Node {
+		switch n.(type) {
+		case *algebra.Aggregate, *algebra.Window:
 			return n
 		}
-		return &marked
+		return nil
 	})
 }
 
-// equalAggregates returns the sets of two or more aggregates that read files and yield the same rows.
-func equalAggregates(root algebra.Node) [][]*algebra.Aggregate {
-	var aggregates []*algebra.Aggregate
-	for n := range algebra.Nodes(root) {
-		if aggregate, ok := n.(*algebra.Aggregate); ok {
-			aggregates = append(aggregates, aggregate)
+// markRest marks the aggregates that predicates have left equal, and then the
+// selective joins that several aggregates read.
+func markRest(p *Plan) algebra.Node {
+	estimator := estimate.New(p.root)
+	return p.markCommon(markCopies(p), func(n algebra.Node) algebra.Node {
+		if _, ok := n.(*algebra.Aggregate); !ok {
+			return nil
+		}
+		input := underProjects(algebra.Inputs(n)[0])
+		var scanned float64
+		scans := stream{root: input}.scans()
+		for _, scan := range scans {
+			scanned += scan.Rows
+		}
+		if len(scans) < 2 || estimator.Rows(input) > keptShare*scanned {
+			return nil
+		}
+		return input
+	})
+}
+
+func underProjects(n algebra.Node) algebra.Node {
+	if project, ok := n.(*algebra.Project); ok {
+		return underProjects(project.Input)
+	}
+	return n
+}
+
+// markCommon puts a Common over the outermost candidates that equal another.
+// It asks each node for a candidate, which is that node, one below it, or nil.
+func (p *Plan) markCommon(root algebra.Node, candidate func(algebra.Node) algebra.Node) algebra.Node {
+	var candidates []algebra.Node
+	outermostWhere(root, func(n algebra.Node) bool {
+		if c := candidate(n); c != nil && mayBeCommon(c) {
+			candidates = append(candidates, c)
+		}
+		return isCommon(n)
+	}, func(n algebra.Node) algebra.Node { return n })
+	classOf := map[algebra.Node]int{}
+	for _, class := range equalTrees(candidates) {
+		p.classes++
+		for _, n := range class {
+			classOf[n] = p.classes
 		}
 	}
-	if len(aggregates) < 2 {
+	if len(classOf) == 0 {
+		return root
+	}
+	return outermostWhere(root, func(n algebra.Node) bool { return classOf[n] != 0 }, func(n algebra.Node) algebra.Node {
+		return &algebra.Common{Input: n, Class: classOf[n]}
+	})
+}
+
+func isCommon(n algebra.Node) bool {
+	_, ok := n.(*algebra.Common)
+	return ok
+}
+
+// mayBeCommon reports whether a tree reads a table, always gives the same rows, and has no part that is common already.
+func mayBeCommon(root algebra.Node) (scans bool) {
+	for n := range algebra.Nodes(root) {
+		scan, isScan := n.(*algebra.Scan)
+		if isCommon(n) || isScan && scan.Sample != nil || slices.ContainsFunc(algebra.Exprs(n), algebra.IsVolatile) {
+			return false
+		}
+		scans = scans || isScan
+	}
+	return scans
+}
+
+// equalTrees returns the sets of two or more trees that yield the same rows.
+func equalTrees(trees []algebra.Node) (classes [][]algebra.Node) {
+	if len(trees) < 2 {
 		return nil
 	}
-	var classes [][]*algebra.Aggregate
-	prints := map[*algebra.Aggregate][]byte{}
-	for _, aggregate := range aggregates {
+	prints := map[algebra.Node][]byte{}
+	for _, tree := range trees {
 		var ok bool
-		if !isWorthSharing(aggregate) {
-			continue
-		} else if prints[aggregate], ok = fingerprint(aggregate, nil); !ok {
+		if prints[tree], ok = fingerprint(tree, nil); !ok {
 			continue
 		}
-		i := slices.IndexFunc(classes, func(class []*algebra.Aggregate) bool {
-			return bytes.Equal(prints[class[0]], prints[aggregate]) && samePartitions(class[0], aggregate)
+		i := slices.IndexFunc(classes, func(class []algebra.Node) bool {
+			return bytes.Equal(prints[class[0]], prints[tree]) && samePartitions(class[0], tree)
 		})
 		if i < 0 {
 			i, classes = len(classes), append(classes, nil)
 		}
-		classes[i] = append(classes[i], aggregate)
+		classes[i] = append(classes[i], tree)
 	}
-	return slices.DeleteFunc(classes, func(class []*algebra.Aggregate) bool { return len(class) < 2 })
-}
-
-func isWorthSharing(root algebra.Node) (readsFiles bool) {
-	for n := range algebra.Nodes(root) {
-		if slices.ContainsFunc(algebra.Exprs(n), algebra.IsVolatile) {
-			return false
-		}
-		if scan, ok := n.(*algebra.Scan); ok && sizeOf(scan.Partitions).files > 0 {
-			readsFiles = true
-		}
-	}
-	return readsFiles
+	return slices.DeleteFunc(classes, func(class []algebra.Node) bool { return len(class) < 2 })
 }
 
 // outermostWhere replaces the nodes that match, and lie under no other that does.
@@ -101,74 +125,93 @@ func outermostWhere(n algebra.Node, matches func(algebra.Node) bool, replace fun
 	return algebra.MapInputs(n, func(input algebra.Node) algebra.Node { return outermostWhere(input, matches, replace) })
 }
 
-// common is the one run of some equal aggregates.
-type common struct {
-	fragment *fragment // nil until it has finished
-	readers  []func()
+// commonsOf returns a tree's Common nodes by class.
+func commonsOf(root algebra.Node) map[int][]*algebra.Common {
+	classes := map[int][]*algebra.Common{}
+	for n := range algebra.Nodes(root) {
+		if c, ok := n.(*algebra.Common); ok {
+			classes[c.Class] = append(classes[c.Class], c)
+		}
+	}
+	return classes
 }
 
-// placeCommon runs the first of some equal aggregates, and has each read its output.
-func (d *distributor) placeCommon(n *algebra.Aggregate, then func(stream)) {
-	c, started := d.commons[n.Common]
-	read := func() {
-		mode := Spread
-		if d.plan.local || n.IsScalar() || d.gathers(c.fragment.bytes) {
-			mode = Whole
-		}
-		then(outlet{fragment: c.fragment, output: n.Output()}.read(mode))
+// mapCommons replaces each Common with f of it.
+func mapCommons(root algebra.Node, f func(*algebra.Common) algebra.Node) algebra.Node {
+	return outermostWhere(root, isCommon, func(n algebra.Node) algebra.Node { return f(n.(*algebra.Common)) })
+}
+
+// filterCommons follows predicates to where they have stopped, above the copies.
+// A class then computes the rows that any copy wants or, if its copies are
+// cheaper apart, is dissolved.
+func filterCommons(p *Plan) algebra.Node {
+	classes := commonsOf(p.root)
+	if len(classes) == 0 {
+		return p.root
 	}
-	switch {
-	case !started:
-		c = &common{readers: []func(){read}}
-		d.commons[n.Common] = c
-	case c.fragment == nil:
-		c.readers = append(c.readers, read)
-		return
-	default:
-		read()
-		return
-	}
-	own, all := *n, algebra.SetOf(n.Output()...)
-	own.Common = 0
-	keep := func(s stream) {
-		if !slices.Equal(s.root.Output(), n.Output()) {
-			s = s.with(algebra.Select(s.root, n.Output()))
+	wants := map[*algebra.Common]algebra.Expr{}
+	for n := range algebra.Nodes(p.root) {
+		if filter, ok := n.(*algebra.Filter); ok && isCommon(filter.Input) {
+			c := filter.Input.(*algebra.Common)
+			conjuncts, passes := algebra.Conjuncts(filter.Condition), rewrite.Passes(c.Input)
+			wants[c] = algebra.And(slices.DeleteFunc(slices.Clone(conjuncts), func(e algebra.Expr) bool { return algebra.IsVolatile(e) || !passes(e) })...)
 		}
-		f := d.cut(s, all, nil)
-		f.await(func() {
-			c.fragment = f.fragment
-			for _, read := range c.readers {
-				read()
+	}
+	root := mapCommons(p.root, func(c *algebra.Common) algebra.Node {
+		var own []algebra.Expr // what each copy wants, in the columns of this one
+		for _, other := range classes[c.Class] {
+			if wants[other] != nil {
+				own = append(own, algebra.Substitute(wants[other], (&algebra.Project{Columns: other.Output(), Exprs: algebra.Refs(c.Output())}).Definitions()))
 			}
-		})
-	}
-	if d.plan.local {
-		d.placeAlone(&own, keep)
-	} else {
-		d.place(&own, all, keep)
-	}
+		}
+		switch copies := len(classes[c.Class]); {
+		case copies == 1 || len(own) == copies && isCheaperApart(c.Input, own):
+			return c.Input
+		case len(own) < copies:
+			return c
+		}
+		return &algebra.Common{Input: algebra.Where(c.Input, rewrite.AnyOf(own)), Class: c.Class}
+	})
+	return rewrite.InferPredicates(rewrite.PushPredicates(root))
 }
 
-// placeAlone makes a tree one fragment on the coordinator, apart from its common aggregates.
-func (d *distributor) placeAlone(root algebra.Node, then func(stream)) {
-	isCommon := func(n algebra.Node) bool {
-		aggregate, ok := n.(*algebra.Aggregate)
-		return ok && aggregate.Common != 0
+// isCheaperApart reports whether copies of n, each under its condition, would do no more work than one
+// under all of them. Conditions on different columns could not move down together, and those on
+// partition keys leave each copy its own files.
+func isCheaperApart(n algebra.Node, conditions []algebra.Expr) bool {
+	columns := algebra.Reads(conditions[0])
+	if slices.ContainsFunc(conditions, func(e algebra.Expr) bool {
+		return !maps.Equal(algebra.SetOf(algebra.Reads(e)...), algebra.SetOf(columns...))
+	}) {
+		return true
 	}
-	var commons []algebra.Node
-	outermostWhere(root, isCommon, func(n algebra.Node) algebra.Node {
-		commons = append(commons, n)
-		return n
-	})
-	whole, reads := stream{single: true}, map[algebra.Node]algebra.Node{}
-	done := after(len(commons)+1, func() {
-		then(whole.with(outermostWhere(root, isCommon, func(n algebra.Node) algebra.Node { return reads[n] })))
-	})
-	for _, n := range commons {
-		d.placeCommon(n.(*algebra.Aggregate), func(s stream) {
-			reads[n], whole.inputs = s.root, append(whole.inputs, s.inputs...)
-			done()
-		})
+	return slices.ContainsFunc(columns, func(c algebra.Column) bool { return slices.ContainsFunc(trace(n, c.Ref()), target.onPartitions) })
+}
+
+// narrowCommons leaves each class the columns that any copy needs, and dissolves those that save nothing.
+func narrowCommons(p *Plan) algebra.Node {
+	classes := commonsOf(p.root)
+	if len(classes) == 0 {
+		return p.root
 	}
-	done()
+	needed := algebra.ColumnSet{}
+	leaves := mapCommons(p.root, func(c *algebra.Common) algebra.Node { return &algebra.Values{Columns: c.Output()} })
+	for n := range algebra.Nodes(rewrite.PruneColumns(leaves)) {
+		if leaf, ok := n.(*algebra.Values); ok {
+			needed.Add(leaf.Columns...)
+		}
+	}
+	return mapCommons(p.root, func(c *algebra.Common) algebra.Node {
+		var kept []algebra.Column
+		for i, column := range c.Output() {
+			if slices.ContainsFunc(classes[c.Class], func(other *algebra.Common) bool { return needed[other.Output()[i].ID] }) {
+				kept = append(kept, column)
+			}
+		}
+		readsFiles := slices.ContainsFunc(stream{root: c}.scans(), func(scan *algebra.Scan) bool { return sizeOf(scan.Partitions).files > 0 })
+		if len(classes[c.Class]) == 1 || len(kept) == 0 || !readsFiles {
+			return c.Input
+		}
+		return &algebra.Common{Input: algebra.Select(c.Input, kept), Class: c.Class}
+	})
 }

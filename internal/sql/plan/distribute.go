@@ -14,7 +14,9 @@ const (
 	bucketsPerExecutor = 8
 	maxBuckets         = 4096
 	// gatherBytes is the most that the coordinator takes on alone, to save a stage.
-	gatherBytes = 4 << 20
+	gatherBytes = 16 << 20
+	// Copies of a build side that take no more than this cost less than a stage.
+	cheapCopyBytes = 4 << 20
 )
 
 // A distributor cuts a plan's tree into fragments, from the leaves up.
@@ -65,7 +67,7 @@ func (d *distributor) place(n algebra.Node, needed algebra.ColumnSet, then func(
 	below := rewrite.Needs(n, needed)
 	switch n := n.(type) {
 	case *algebra.Scan:
-		then(stream{root: n})
+		then(stream{root: n, single: d.isDimension(n)})
 	case *algebra.Values:
 		then(stream{root: n, single: true})
 	case *algebra.Filter:
@@ -74,11 +76,9 @@ func (d *distributor) place(n algebra.Node, needed algebra.ColumnSet, then func(
 		d.place(n.Input, below, func(s stream) { then(project(n, s)) })
 	case *algebra.Sort:
 		d.place(n.Input, below, func(s stream) { then(d.sort(n, s, below)) })
+	case *algebra.Common:
+		d.placeCommon(n, then)
 	case *algebra.Aggregate:
-		if n.Common != 0 {
-			d.placeCommon(n, then)
-			return
-		}
 		d.place(n.Input, below, func(s stream) { d.aggregate(n, s, then) })
 	case *algebra.Window:
 		d.place(n.Input, below, func(s stream) { d.window(n.Calls, s, needed, then) })
@@ -89,6 +89,12 @@ func (d *distributor) place(n algebra.Node, needed algebra.ColumnSet, then func(
 	case *placed:
 		then(n.stream)
 	}
+}
+
+// isDimension reports whether a scan among others is of one small file. Only one
+// node could read that, and on the coordinator it needs no stage to meet the like.
+func (d *distributor) isDimension(n *algebra.Scan) bool {
+	return len(d.plan.scans) > 1 && !d.plan.env.Apart && sizeOf(n.Partitions).files == 1 && d.gathers(d.estimator.Bytes(n, n.Columns))
 }
 
 // placed stands for a stream in a tree that has yet to be placed.
@@ -121,6 +127,20 @@ func (d *distributor) gather(s stream, needed algebra.ColumnSet) stream {
 		return s
 	}
 	return d.cut(s, needed, nil).read(Whole)
+}
+
+// spread lets all executors take the rows of a stream that is on the coordinator.
+func (d *distributor) spread(s stream, needed algebra.ColumnSet) stream {
+	for n := s.root; ; n = algebra.Inputs(n)[0] {
+		switch n.(type) {
+		case *algebra.Filter, *algebra.Project:
+		case *algebra.Scan: // a dimension, which need not be there after all
+			s.single = false
+			return s
+		default:
+			return d.cut(s, needed, nil).read(Spread)
+		}
+	}
 }
 
 // group brings together the rows that agree in the keys.
@@ -231,7 +251,7 @@ func (d *distributor) union(n *algebra.Union, needed algebra.ColumnSet, then fun
 		out := stream{root: union, single: !slices.ContainsFunc(streams, func(s stream) bool { return !s.single })}
 		for i, s := range streams {
 			if s.single && !out.single {
-				s = d.cut(s, needed, nil).read(Spread)
+				s = d.spread(s, needed)
 				s = s.with(algebra.Select(s.root, n.Inputs[i].Output()))
 			}
 			union.Inputs, out.inputs = append(union.Inputs, s.root), append(out.inputs, s.inputs...)
@@ -256,12 +276,28 @@ func after(n int, f func()) func() {
 }
 
 // toClient ends a query. If the root has one input still to come, that one
-// streams, so that first rows come early and a LIMIT stops the work.
+// streams, so that first rows come early and a LIMIT stops the work. A root that
+// needs all of a small input is better off waiting for it.
 func (d *distributor) toClient(s stream) {
 	output := s.root.Output()
 	root := d.close(d.gather(s, algebra.SetOf(output...)))
 	pending := slices.DeleteFunc(slices.Clone(root.inputs), func(in input) bool { return in.from.state == finished })
 	if len(pending) == 1 && pending[0].from.state == waiting {
-		pending[0].from.exchange.Streaming = true
+		pending[0].from.exchange.Streaming = flowsFrom(root.root, pending[0].node) || !d.gathers(pending[0].from.bytes)
 	}
+}
+
+// flowsFrom reports whether n can yield rows before it has read all of an exchange.
+func flowsFrom(n algebra.Node, exchange *algebra.Exchange) bool {
+	switch n := n.(type) {
+	case *algebra.Exchange:
+		return n == exchange
+	case *algebra.Aggregate, *algebra.Window:
+		return false
+	case *algebra.Sort:
+		if len(n.Keys) > 0 {
+			return false
+		}
+	}
+	return slices.ContainsFunc(algebra.Inputs(n), func(input algebra.Node) bool { return flowsFrom(input, exchange) })
 }

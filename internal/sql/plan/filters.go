@@ -93,7 +93,7 @@ func trace(n algebra.Node, key algebra.Expr) (targets []target) {
 			return trace(n.Input, inlined)
 		}
 	case *algebra.Aggregate:
-		if !n.HasTotal() && n.Common == 0 {
+		if !n.HasTotal() {
 			through(n.CommonKeys())
 		}
 	case *algebra.Window:

@@ -202,6 +202,7 @@ func (d *distributor) stage(ctx context.Context, f *fragment) (*Stage, error) {
 	}
 	for _, n := range f.scans() {
 		scan := d.plan.scan(d.ids[n])
+		scan.AtCoordinator = f.single
 		if err := d.applyFilters(ctx, f, scan, wire); err != nil {
 			return nil, err
 		}

@@ -13,6 +13,7 @@ import (
 func (d *distributor) join(n *algebra.Join, needed algebra.ColumnSet, then func(stream)) {
 	j := &join{distributor: d, Join: n, needed: needed, keys: hashKeys(n), then: then}
 	filters := d.planFilters(n, j.keys)
+	j.joinFilters = filters
 	var probe *stream
 	placedBoth := after(2, func() { j.choose(*probe) })
 	d.place(n.Left, needed, func(s stream) {
@@ -49,7 +50,9 @@ type join struct {
 	needed algebra.ColumnSet
 	keys   []algebra.Equality
 	build  outlet
-	then   func(stream)
+	// joinFilters are the runtime filters that the build side gives.
+	joinFilters []*runtimeFilter
+	then        func(stream)
 }
 
 // hashKeys returns the equalities by which both sides can be bucketed. The
@@ -117,7 +120,7 @@ func (j *join) choose(probe stream) {
 		j.then(j.over(j.gather(probe, j.needed), whole))
 	case len(j.keys) == 0 || !oneInstance && j.broadcasts(probe):
 		if probe.single && !j.gathers(j.bytes(probe, whole)) {
-			probe = j.cut(probe, j.needed, nil).read(Spread)
+			probe = j.spread(probe, j.needed)
 		}
 		j.then(j.over(probe, whole))
 	case j.aligned(probe):
@@ -144,7 +147,18 @@ func (j *join) broadcasts(probe stream) bool {
 		return false
 	}
 	copies := j.build.bytes * float64(j.plan.env.Executors-1)
-	return copies <= max(j.estimator.Bytes(probe.root, j.kept(probe.root)), gatherBytes)
+	rows := j.estimator.Rows(probe.root)
+	if j.filtersRows() { // then hardly any row moves that has no match
+		rows = min(rows, j.estimator.Rows(j.over(probe, j.build.read(Whole)).root))
+	}
+	return copies <= max(rows*j.estimator.Width(j.kept(probe.root)), cheapCopyBytes)
+}
+
+// filtersRows reports whether a runtime filter would drop rows of the probe side before an exchange.
+func (j *join) filtersRows() bool {
+	return j.plan.env.Options.RuntimeFilterMode != "LOCAL" && slices.ContainsFunc(j.joinFilters, func(f *runtimeFilter) bool {
+		return slices.ContainsFunc(f.targets, func(t target) bool { return !t.onPartitions() && j.selective(j.build.rows, t) })
+	})
 }
 
 func (j *join) partitioned(probe stream) {

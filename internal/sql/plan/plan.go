@@ -35,6 +35,7 @@ type Plan struct {
 	insert  *algebra.Insert
 	root    algebra.Node
 	columns algebra.Columns
+	classes int // of algebra.Common, so far
 	// scans is in the order of their node ids, which start at 0.
 	scans []*algebra.Scan
 	// local is set if the whole statement runs on the coordinator.
@@ -48,12 +49,15 @@ type Plan struct {
 var phases = []func(context.Context, *Plan) error{
 	unnestSubqueries,
 	rewriting(func(p *Plan) algebra.Node { return rewrite.Simplify(p.root, &p.columns) }),
+	rewriting(markCopies),
 	rewriting(func(p *Plan) algebra.Node { return rewrite.PushPredicates(p.root) }),
 	rewriting(func(p *Plan) algebra.Node { return rewrite.InferPredicates(p.root) }),
+	rewriting(filterCommons),
 	choosePartitions,
-	rewriting(func(p *Plan) algebra.Node { return markCommon(p.root) }),
-	rewriting(func(p *Plan) algebra.Node { return rewrite.PruneColumns(p.root) }),
 	countRows,
+	rewriting(markRest),
+	rewriting(narrowCommons),
+	rewriting(func(p *Plan) algebra.Node { return rewrite.PruneColumns(p.root) }),
 	rewriting(func(p *Plan) algebra.Node { return rewrite.ReduceAggregates(p.root, estimate.New(p.root), &p.columns) }),
 	rewriting(func(p *Plan) algebra.Node { return rewrite.OrderJoins(p.root, estimate.New(p.root)) }),
 }

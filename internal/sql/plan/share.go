@@ -67,7 +67,7 @@ func fingerprint(root algebra.Node, sink *protocol.ExchangeSink) (wire []byte, o
 
 func samePartitions(a, b algebra.Node) bool {
 	return slices.EqualFunc(stream{root: a}.scans(), stream{root: b}.scans(), func(a, b *algebra.Scan) bool {
-		return slices.Equal(a.Partitions, b.Partitions)
+		return a.Table == b.Table && slices.Equal(a.Partitions, b.Partitions)
 	})
 }
 

@@ -14,8 +14,8 @@ func Needs(n algebra.Node, needed algebra.ColumnSet) algebra.ColumnSet {
 	below := algebra.SetOf(algebra.Reads(algebra.Exprs(n)...)...)
 	switch n := n.(type) {
 	case *algebra.Project, *algebra.Aggregate:
-	case *algebra.Union:
-		for _, input := range n.Inputs {
+	case *algebra.Union, *algebra.Common:
+		for _, input := range algebra.Inputs(n) {
 			below.Add(input.Output()...)
 		}
 	default:
@@ -52,9 +52,6 @@ func trim(n algebra.Node, needed algebra.ColumnSet) algebra.Node {
 		}
 		return out
 	case *algebra.Aggregate:
-		if n.Common != 0 {
-			return n
-		}
 		out := *n
 		out.Calls = pick(n.Calls, n.Output()[len(n.Keys):], needed)
 		if out.IsScalar() && len(out.Calls) == 0 {

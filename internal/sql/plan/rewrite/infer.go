@@ -55,7 +55,7 @@ func facts(n algebra.Node, column algebra.Column) []algebra.Expr {
 		if algebra.SetOf(n.CommonKeys()...)[column.ID] {
 			return facts(n.Input, column)
 		}
-	case *algebra.Sort, *algebra.Window:
+	case *algebra.Sort, *algebra.Window, *algebra.Common:
 		return facts(algebra.Inputs(n)[0], column)
 	case *algebra.Join:
 		return joinFacts(n, column)

@@ -20,7 +20,6 @@ func push(n algebra.Node, conditions []algebra.Expr) algebra.Node {
 		return &algebra.Values{Columns: n.Output()}
 	}
 	conditions = slices.DeleteFunc(slices.Clone(conditions), func(e algebra.Expr) bool { return algebra.Equal(e, algebra.True) })
-	passes := func(algebra.Expr) bool { return false }
 	switch n := n.(type) {
 	case *algebra.Filter:
 		fixed, movable := partition(algebra.Conjuncts(n.Condition), algebra.IsVolatile)
@@ -31,17 +30,33 @@ func push(n algebra.Node, conditions []algebra.Expr) algebra.Node {
 		return pushIntoJoin(n, conditions)
 	case *algebra.Union:
 		return pushIntoUnion(n, conditions)
+	}
+	below, above := partition(conditions, Passes(n))
+	return algebra.Where(algebra.MapInputs(n, func(input algebra.Node) algebra.Node { return push(input, below) }), above...)
+}
+
+// Passes returns the test of whether a condition on an aggregate, a window or a sort may as well be on its input.
+func Passes(n algebra.Node) func(algebra.Expr) bool {
+	switch n := n.(type) {
 	case *algebra.Aggregate:
 		if !n.HasTotal() {
-			passes = algebra.SetOf(n.CommonKeys()...).Covers
+			return algebra.SetOf(n.CommonKeys()...).Covers
 		}
 	case *algebra.Window:
-		passes = algebra.SetOf(n.CommonKeys()...).Covers
+		return algebra.SetOf(n.CommonKeys()...).Covers
 	case *algebra.Sort:
-		passes = func(algebra.Expr) bool { return n.KeepsAll() }
+		return func(algebra.Expr) bool { return n.KeepsAll() }
 	}
-	below, above := partition(conditions, passes)
-	return algebra.Where(algebra.MapInputs(n, func(input algebra.Node) algebra.Node { return push(input, below) }), above...)
+	return func(algebra.Expr) bool { return false }
+}
+
+// AnyOf returns the OR of some conditions, with what all of them share factored out.
+func AnyOf(conditions []algebra.Expr) algebra.Expr {
+	var distinct []algebra.Expr
+	for _, condition := range conditions {
+		distinct = appendNew(distinct, condition)
+	}
+	return simplifyExpr(algebra.Or(distinct...))
 }
 
 // pushIntoUnion drops the inputs that a condition rules out, as one on a constant column may.

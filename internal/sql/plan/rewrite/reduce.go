@@ -53,7 +53,7 @@ func underAggregate(n algebra.Node, key algebra.Expr, f func(algebra.Node, algeb
 	case *algebra.Project:
 		key = n.Definitions()[ref.Column.ID]
 	case *algebra.Aggregate:
-		if n.Common != 0 || !algebra.SetOf(n.CommonKeys()...).Covers(key) {
+		if !algebra.SetOf(n.CommonKeys()...).Covers(key) {
 			return n
 		}
 		return algebra.MapInputs(n, func(input algebra.Node) algebra.Node { return f(input, ref.Column) })
