@@ -75,7 +75,11 @@ func (w *workload) startDuckDB(ctx context.Context) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.startServer(exec.CommandContext(ctx, self, peerCommand))
+	e, err := w.startServer(exec.CommandContext(ctx, self, peerCommand))
+	if err != nil || w.duckDBMemory == "" {
+		return e, err
+	}
+	return e, e.exec("SET memory_limit = "+peer.Quote(w.duckDBMemory), "SET temp_directory = "+peer.Quote(filepath.Join(w.dir, "peer-spill")))
 }
 
 // prefixOf returns where a peer is installed, if it is and is wanted.

@@ -16,7 +16,7 @@ import (
 
 // benchScale shows how the write and TPC-H slow down on ten times the data, in the same memory.
 func benchScale(ctx context.Context, args []string) error {
-	work := &workload{scale: 10, runs: 1, nodes: []int{1, 3}, memLimit: "2g"}
+	work := &workload{scale: 10, runs: 1, nodes: []int{1, 3}, memLimit: "2g", duckDBMemory: "6GiB"}
 	if err := work.parse(ctx, pflag.NewFlagSet("scale", pflag.ContinueOnError), args); err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func benchScale(ctx context.Context, args []string) error {
 			queries[i] = append(queries[i], r.total(false, numbers...))
 		}
 	}
-	fmt.Printf("Scale %g against scale %g, with %s for each node and no limit on DuckDB. Medians of %d runs.\n\n", large, large/10, work.memLimit, work.runs)
+	fmt.Printf("Scale %g against scale %g, with %s for each node and %s for DuckDB. Medians of %d runs.\n\n", large, large/10, work.memLimit, work.duckDBMemory, work.runs)
 	out := newTable("Engine", "Write, small", "Large", "Ratio", "Peak memory", "TPC-H, small", "Large", "Ratio")
 	for i, w := range writers[1] {
 		small := median(writers[0][i].wall)

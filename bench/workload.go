@@ -23,8 +23,10 @@ type workload struct {
 	nodes    []int
 	data     string
 	memLimit string
-	peers    []string
-	prefixes string
+	// duckDBMemory is DuckDB's memory_limit, if not its default.
+	duckDBMemory string
+	peers        []string
+	prefixes     string
 
 	dir string // temporary
 	// db makes the input and checks the answers, apart from the DuckDB that is timed.
@@ -72,6 +74,10 @@ func (w *workload) generate(ctx context.Context, suite peer.Suite) (tables []pee
 		w.db.Close()
 	}
 	if w.db, err = peer.Open(); err != nil {
+		return nil, err
+	}
+	// Generating a large scale would otherwise take most of the machine's memory, and keep it.
+	if _, err := w.db.ExecContext(ctx, "SET memory_limit = '4GiB'; SET temp_directory = "+peer.Quote(filepath.Join(w.dir, "spill"))); err != nil {
 		return nil, err
 	}
 	dir := filepath.Join(w.data, fmt.Sprintf("%s-%g", suite.Name, w.scale))
