@@ -186,7 +186,8 @@ func TestKernelIsConfinedToTheStatementsDirectories(t *testing.T) {
 	// An instance that is used again must not remember where a link led.
 	f.must(errors.Join(os.Remove(filepath.Join(f.dir, "alias")), os.Symlink(filepath.Dir(secret), filepath.Join(f.dir, "alias"))))
 	f.must(read("alias", "alias/secret"))
-	for _, name := range []string{"table-other/secret", "table/link", "table/link*"} {
+	// By now the instances are locked to both directories.
+	for _, name := range []string{"table-other/secret", "alias/secret", "table/link", "table/link*"} {
 		if err := read("table", name); err == nil || !strings.Contains(err.Error(), name+": it is, or links to, a file outside") {
 			t.Errorf("reading %s: got %v, want a refusal", name, err)
 		}

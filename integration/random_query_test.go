@@ -41,7 +41,7 @@ func TestRandomQueries(t *testing.T) {
 	var answered, withRows uint64
 	for seed := *randomSeed; seed < *randomSeed+*randomQueries; seed++ {
 		g := &queryGenerator{Rand: rand.New(rand.NewPCG(seed, 0))}
-		query, settings := g.query(nil, 3), g.settings()
+		query, settings := g.statement(), g.settings()
 		three.exec(settings...)
 		story := fmt.Sprintf("seed %d:\n%s;\n%s", seed, strings.Join(settings, "; "), query)
 		want, err := harness.Query(t.Context(), one.Client, query)
@@ -82,7 +82,7 @@ type randomTable struct {
 	forPeer    string
 }
 
-// randomTables are t0 to t3, each with small integers and NULLs in columns x, y
+// randomTables are t0 to t4, each with small integers and NULLs in columns x, y
 // and z. They differ in format, in partitioning and in their columns' types.
 func randomTables() (tables []randomTable) {
 	g := &queryGenerator{Rand: rand.New(rand.NewPCG(1, 1))}
@@ -94,6 +94,7 @@ func randomTables() (tables []randomTable) {
 		{"(x BIGINT, y INT) PARTITIONED BY (z INT) STORED AS PARQUET", "PARTITION (z)", 1, 30, 7},
 		{"(x SMALLINT) PARTITIONED BY (y TINYINT, z BIGINT)", "PARTITION (y, z)", 1, 12, 4},
 		{"(x INT, y INT, z SMALLINT) STORED AS PARQUET", "", 3, 2, 9},
+		{"(x INT, y INT, z INT) STORED AS PARQUET", "", 1, 15, 5},
 	} {
 		table := randomTable{
 			statements: []string{fmt.Sprintf("CREATE TABLE t%d %s", i, shape.definition)},
@@ -136,7 +137,7 @@ func (g *queryGenerator) settings() []string {
 		"SET DEFAULT_JOIN_DISTRIBUTION_MODE=" + g.pick("BROADCAST", "SHUFFLE"),
 		"SET BROADCAST_BYTES_LIMIT=" + g.pick("0", "100"),
 		"SET RUNTIME_FILTER_MODE=" + g.pick("OFF", "LOCAL", "GLOBAL", "GLOBAL"),
-		"SET EXEC_SINGLE_NODE_ROWS_THRESHOLD=" + g.pick("0", "0", "0", "1"),
+		"SET EXEC_SINGLE_NODE_ROWS_THRESHOLD=" + g.pick("0", "0", "1"),
 		"SET MT_DOP=" + g.pick("0", "0", "2"),
 	}
 }
@@ -150,6 +151,25 @@ func (g *queryGenerator) grows(depth int) bool { return depth > 0 && g.aliases <
 func (g *queryGenerator) alias() string {
 	g.aliases++
 	return fmt.Sprint("r", g.aliases)
+}
+
+// statement is a query, which may read a WITH clause several times.
+func (g *queryGenerator) statement() string {
+	if !g.oneIn(3) {
+		return g.query(nil, 3)
+	}
+	from, own := g.rows(nil, 1)
+	x, y := own[0]+".x", own[len(own)-1]+".z"
+	shared := fmt.Sprintf("SELECT %s x, %s y, ", x, y) + g.pick(
+		fmt.Sprintf("%s z FROM %s GROUP BY %s", g.aggregate(own), from, fmt.Sprintf(g.pick("%s, %s", "%s, %s", "%s, ROLLUP(%s)", "ROLLUP(%s, %s)"), x, y)),
+		fmt.Sprintf("%s z FROM %s", g.window(own), from))
+	use := func(alias string) string {
+		narrowed := g.pick("TRUE", g.predicate([]string{"w"}, 0), g.predicate([]string{"=x"}, 0), g.predicate([]string{"=x"}, 0))
+		return fmt.Sprintf("(SELECT * FROM w WHERE %s) %s", narrowed, alias)
+	}
+	return fmt.Sprintf("WITH w AS (%s) SELECT %s x, %s y, count(*) z FROM %s %s JOIN %s ON %s = %s GROUP BY 1, 2 UNION ALL SELECT %s, 0, 0 FROM %s", shared,
+		g.column([]string{"a"}), g.column([]string{"b"}), use("a"), g.pick("", "LEFT", "FULL"), use("b"), g.column([]string{"a"}), g.column([]string{"b"}),
+		g.aggregate([]string{"c"}), use("c"))
 }
 
 // query may read the outer scope, and nests others to the given depth.
@@ -221,7 +241,7 @@ func (g *queryGenerator) relation(outer []string, depth int) (sql string, scope 
 	if g.grows(depth) && g.oneIn(4) {
 		return fmt.Sprintf("(%s) %s", g.query(outer, depth-1), alias), []string{alias}
 	}
-	return fmt.Sprintf("t%d %s", g.IntN(4), alias), []string{alias}
+	return fmt.Sprintf("t%d %s", g.IntN(5), alias), []string{alias}
 }
 
 // column picks a column of a scope, in which "=name" stands for that one column.

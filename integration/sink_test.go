@@ -140,6 +140,19 @@ func TestASmallInsertGivesOneFileForEachPartition(t *testing.T) {
 	}
 }
 
+func TestEachNodeEncodesItsShareOfALargePartition(t *testing.T) {
+	s := newSinkTest(t, spreadOut.start(t).connect(t, 0), 150_000)
+	s.create(numbersByKey)
+	s.exec("INSERT INTO t PARTITION (k) SELECT n, noise, if(n % 1000 = 0, 2, n % 2) FROM numbers")
+	s.wantOneFileEach(3)
+	s.ask("SELECT count(*), count(DISTINCT n) FILTER (noise = sha256(n::VARCHAR)) FROM t", "150000", "150000")
+	for k, shared := range []string{"true", "true", "false"} {
+		s.ask("SELECT num_row_groups >= 3 FROM parquet_file_metadata("+peer.Quote(filepath.Join(s.dir, fmt.Sprint("k=", k), "*.parq"))+")", shared)
+	}
+	// The row groups' bounds came with them.
+	s.ask("SELECT count(*) FROM t WHERE n BETWEEN 70000 AND 70009", "10")
+}
+
 // writers returns how many sinks wrote a partition: each gives its files one prefix.
 func (s sinkTest) writers(partition string) int {
 	paths, _ := filepath.Glob(filepath.Join(s.dir, partition, "*.parq"))

@@ -77,6 +77,15 @@ func TestBloom(t *testing.T) {
 			strangers++
 		}
 	}
+	values, found := []int64{0, 99, 9999, -1, -2, -3, 1 << 40}, make([]bool, 7)
+	for _, f := range []batch.Bloom{union, small, nil} {
+		f.ContainsInts(found, values)
+		for i, n := range values {
+			if found[i] != f.Contains(batch.HashInt(n)) {
+				t.Errorf("a filter of %d bytes has two answers for %d", len(f), n)
+			}
+		}
+	}
 	if strangers > 200 {
 		t.Errorf("%d of 10000 strangers pass", strangers)
 	}
