@@ -34,6 +34,8 @@ type table struct {
 	indexes []int32
 	keys    []key // by place, for values that are not words
 	offsets []int32
+	sample  batch.Vector
+	hashes  []uint64 // of the sample
 }
 
 func (d *dictionary) footprint() int64 { return int64(cap(d.values.Data) + 4*cap(d.values.Offsets)) }
@@ -46,6 +48,9 @@ func (d *dictionary) index(t *table, v *batch.Vector) ([]int32, bool) {
 		return nil, false
 	}
 	if d.count == 0 {
+		if d.closed = t.looksDistinct(v); d.closed {
+			return nil, false
+		}
 		d.values.Type = v.Type
 		d.values.Reset()
 	}

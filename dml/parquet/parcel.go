@@ -1,11 +1,11 @@
 package parquet
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -44,7 +44,7 @@ func (w *Writer) Splice(p *Parcel) error {
 	if !slices.EqualFunc(p.footer.Schema, w.footer.Schema, func(a, b format.SchemaElement) bool { return a.Name == b.Name && a.Type == b.Type }) {
 		return errors.New("internal error: encoded rows have other columns than their file")
 	}
-	return w.output(func(out *bufio.Writer) error {
+	return w.output(func(out io.Writer) error {
 		shift := w.offset - int64(len(magic))
 		for _, group := range p.footer.RowGroups {
 			group.FileOffset, group.Ordinal = group.FileOffset+shift, int16(len(w.footer.RowGroups))

@@ -7,6 +7,7 @@ package parquet
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -149,11 +150,21 @@ func (w *Writer) Discard() {
 }
 
 // output runs steps that write. They leave write errors to the buffer, which keeps the first.
-func (w *Writer) output(steps ...func(*bufio.Writer) error) error {
+func (w *Writer) output(steps ...func(io.Writer) error) error {
+	if memory, ok := w.out.(*bytes.Buffer); ok {
+		return w.run(memory, steps)
+	}
 	out := outputs.Get().(*bufio.Writer)
 	out.Reset(w.out)
 	defer outputs.Put(out)
 	defer out.Reset(nil)
+	if err := w.run(out, steps); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func (w *Writer) run(out io.Writer, steps []func(io.Writer) error) error {
 	if w.offset == 0 {
 		w.put(out, []byte(magic))
 	}
@@ -162,15 +173,15 @@ func (w *Writer) output(steps ...func(*bufio.Writer) error) error {
 			return err
 		}
 	}
-	return out.Flush()
+	return nil
 }
 
-func (w *Writer) put(out *bufio.Writer, data []byte) {
+func (w *Writer) put(out io.Writer, data []byte) {
 	_, _ = out.Write(data)
 	w.offset += int64(len(data))
 }
 
-func (w *Writer) writeRowGroup(out *bufio.Writer) error {
+func (w *Writer) writeRowGroup(out io.Writer) error {
 	if w.rows == 0 {
 		return nil
 	}
@@ -195,7 +206,7 @@ func (w *Writer) writeRowGroup(out *bufio.Writer) error {
 	return nil
 }
 
-func (w *Writer) writeFooter(out *bufio.Writer) error {
+func (w *Writer) writeFooter(out io.Writer) error {
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
 	if err != nil {
 		return err

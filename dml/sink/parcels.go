@@ -2,11 +2,13 @@ package sink
 
 import (
 	"bytes"
-	"sync"
 
 	"github.com/oribi-db/oribi/dml/parquet"
 	"github.com/oribi-db/oribi/internal/batch"
 )
+
+// A parcel's footer and page headers seldom take more than 1/footerShare of its size.
+const footerShare = 16
 
 // parcels is the output that sends a partition's rows through an Encoder's exchange.
 type parcels struct {
@@ -14,30 +16,19 @@ type parcels struct {
 	writer  *parquet.Writer // nil between two
 	// label is the row that stands for the parcel: any of its rows.
 	label *batch.Batch
-	out   *bytes.Buffer // nil until the writer has a whole row group
-}
-
-var parcelBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-// Write takes the writer's bytes.
-func (p *parcels) Write(data []byte) (int, error) {
-	if p.out == nil {
-		p.out = parcelBuffers.Get().(*bytes.Buffer)
-		p.out.Grow(int(p.writer.Size()))
-	}
-	return p.out.Write(data)
+	out   bytes.Buffer // empty until the writer has a whole row group
 }
 
 func (p *parcels) write(b *batch.Batch) (err error) {
 	target := p.encoder.target
 	if p.writer == nil {
-		if p.writer, err = parquet.NewWriter(p, target.columns, parquet.Options{Codec: target.codec, Threads: p.encoder.threads}); err != nil {
+		if p.writer, err = parquet.NewWriter(&p.out, target.columns, parquet.Options{Codec: target.codec, Threads: p.encoder.threads}); err != nil {
 			return err
 		}
 		p.label = batch.New(target.schema)
 		p.label.AppendRange(b, 0, 1)
 	}
-	if err := p.writer.Write(b); err != nil || p.out == nil && p.writer.Size() < p.encoder.parcelBytes {
+	if err := p.writer.Write(b); err != nil || p.out.Len() == 0 && p.writer.Size() < p.encoder.parcelBytes {
 		return err
 	}
 	return p.flush()
@@ -65,6 +56,10 @@ func (p *parcels) flush() error {
 		return nil
 	}
 	defer p.discard()
+	size := int(p.writer.Size())
+	room := batch.NewBuffer(size + size/footerShare)
+	defer room.Release()
+	p.out = *bytes.NewBuffer(append(room.Bytes[:0], p.out.Bytes()...))
 	if err := p.writer.Close(); err != nil {
 		return err
 	}
@@ -74,10 +69,6 @@ func (p *parcels) flush() error {
 func (p *parcels) discard() {
 	if p.writer != nil {
 		p.writer.Discard()
-	}
-	if p.out != nil {
-		p.out.Reset()
-		parcelBuffers.Put(p.out)
 	}
 	*p = parcels{encoder: p.encoder}
 }
