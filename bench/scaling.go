@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -16,7 +18,7 @@ import (
 
 // benchScale shows how the write and TPC-H slow down on ten times the data, in the same memory.
 func benchScale(ctx context.Context, args []string) error {
-	work := &workload{scale: 10, runs: 1, nodes: []int{1, 3}, memLimit: "2g", duckDBMemory: "6GiB"}
+	work := &workload{scale: 10, runs: 3, nodes: []int{1, 3}, memLimit: "2g", duckDBMemory: "6GiB"}
 	if err := work.parse(ctx, pflag.NewFlagSet("scale", pflag.ContinueOnError), args); err != nil {
 		return err
 	}
@@ -66,23 +68,14 @@ func benchCores(ctx context.Context, args []string) error {
 		return err
 	}
 	var writers []*writer
-	for _, nodes := range work.nodes {
-		if nodes > runtime.NumCPU() {
-			return fmt.Errorf("there are too few cores for %d nodes", nodes)
-		}
-		o, err := work.startOribi(ctx, nodes, "--threads", "1")
+	// The largest cluster comes twice, to show what is left of the gap when nothing is exchanged.
+	for i, nodes := range append(slices.Clip(work.nodes), slices.Max(work.nodes)) {
+		w, err := job.pinnedWriter(ctx, nodes)
 		if err != nil {
 			return err
 		}
-		for core, pid := range o.pids {
-			// Go's runtime sees the change within a second, and the first run is not timed.
-			if out, err := exec.CommandContext(ctx, "taskset", "--all-tasks", "--cpu-list", "--pid", strconv.Itoa(core), strconv.Itoa(pid)).CombinedOutput(); err != nil {
-				return errors.Join(fmt.Errorf("taskset: %s", out), err)
-			}
-		}
-		w, err := job.oribiWriter(o)
-		if err != nil {
-			return err
+		if i == len(work.nodes) {
+			w.name, w.job = w.name+", NOSHUFFLE", strings.Replace(w.job, job.query, "/* +NOSHUFFLE */ "+job.query, 1)
 		}
 		writers = append(writers, w)
 	}
@@ -96,4 +89,21 @@ func benchCores(ctx context.Context, args []string) error {
 	}
 	out.print()
 	return nil
+}
+
+func (j *writeJob) pinnedWriter(ctx context.Context, nodes int) (*writer, error) {
+	if nodes > runtime.NumCPU() {
+		return nil, fmt.Errorf("there are too few cores for %d nodes", nodes)
+	}
+	o, err := j.startOribi(ctx, nodes, "--threads", "1")
+	if err != nil {
+		return nil, err
+	}
+	for core, pid := range o.pids {
+		// Go's runtime sees the change within a second, and the first run is not timed.
+		if out, err := exec.CommandContext(ctx, "taskset", "--all-tasks", "--cpu-list", "--pid", strconv.Itoa(core), strconv.Itoa(pid)).CombinedOutput(); err != nil {
+			return nil, errors.Join(fmt.Errorf("taskset: %s", out), err)
+		}
+	}
+	return j.oribiWriter(o)
 }
