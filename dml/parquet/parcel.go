@@ -14,8 +14,9 @@ import (
 
 // Parcel is a file that a Writer made, for another to take its row groups from.
 type Parcel struct {
-	pages  []byte
-	footer format.FileMetaData
+	pages       []byte
+	footerBytes int64
+	footer      format.FileMetaData
 }
 
 // ParseParcel returns a parcel that points into file.
@@ -28,7 +29,7 @@ func ParseParcel(file []byte) (*Parcel, error) {
 		return nil, errors.New("internal error: encoded rows are not a whole Parquet file")
 	}
 	start := end - int(binary.LittleEndian.Uint32(body[end:]))
-	p := &Parcel{pages: body[:start]}
+	p := &Parcel{pages: body[:start], footerBytes: int64(end - start)}
 	// The statistics point into the footer's bytes, and outlive the file's.
 	if err := thrift.Unmarshal(new(thrift.CompactProtocol), bytes.Clone(body[start:end]), &p.footer); err != nil {
 		return nil, fmt.Errorf("internal error: the footer of encoded rows: %w", err)
@@ -58,6 +59,7 @@ func (w *Writer) Splice(p *Parcel) error {
 			w.footer.RowGroups = append(w.footer.RowGroups, group)
 		}
 		w.footer.NumRows += p.Rows()
+		w.splicedFooters += p.footerBytes
 		w.put(out, p.pages)
 		return nil
 	})

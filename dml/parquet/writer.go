@@ -52,6 +52,8 @@ type Writer struct {
 	rows    int64   // of the open row group
 	offset  int64
 	footer  format.FileMetaData
+	// splicedFooters is about what parcels, whose row groups may be many, add to the footer.
+	splicedFooters int64
 }
 
 // NewWriter returns a writer that leaves out untouched until a row group is complete.
@@ -126,12 +128,15 @@ func (w *Writer) Buffered() int64 {
 
 // Size returns about how large the file would be if it were closed now.
 func (w *Writer) Size() int64 {
-	n := w.offset
+	n := w.offset + w.splicedFooters
 	for i := range w.chunks {
 		n += w.chunks[i].size()
 	}
 	return n
 }
+
+// Rows returns how many have been written out.
+func (w *Writer) Rows() int64 { return w.footer.NumRows }
 
 var outputs = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 512<<10) }}
 

@@ -3,8 +3,10 @@ package sink
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/oribi-db/oribi/internal/batch"
 	"github.com/oribi-db/oribi/internal/catalog"
@@ -35,6 +37,8 @@ type Encoder struct {
 	next                    batch.Sink
 	limit                   int // of residents
 	batchBytes, parcelBytes int64
+	// owed counts the rows that have come in and not gone on.
+	owed atomic.Int64
 
 	mu        sync.Mutex
 	residents []*partition[*parcels] // only grows
@@ -63,6 +67,7 @@ func (e *Encoder) Send(ctx context.Context, b *batch.Batch) error {
 	if err := e.target.check(b, e.target.schema); err != nil || b.Rows == 0 {
 		return err
 	}
+	e.owed.Add(int64(b.Rows))
 	return e.within(ctx, func() error { return e.send(b) })
 }
 
@@ -135,10 +140,13 @@ func (e *Encoder) passRun(run batch.Run) error {
 }
 
 // pass sends rows as they are.
-func (e *Encoder) pass(b *batch.Batch) error { return e.sendWith(b, nil, make([]int32, b.Rows+1)) }
+func (e *Encoder) pass(b *batch.Batch) error {
+	return e.sendWith(b, nil, make([]int32, b.Rows+1), int64(b.Rows))
+}
 
-// sendWith sends b with the column of parcels.
-func (e *Encoder) sendWith(b *batch.Batch, data []byte, offsets []int32) error {
+// sendWith sends b with the column of parcels. Together they stand for so many rows.
+func (e *Encoder) sendWith(b *batch.Batch, data []byte, offsets []int32, rows int64) error {
+	e.owed.Add(-rows)
 	parcels := batch.Vector{Type: protocol.ParcelType, Data: data, Offsets: offsets}
 	return e.next.Send(e.ctx, &batch.Batch{Rows: b.Rows, Columns: append(slices.Clip(b.Columns), parcels)})
 }
@@ -151,6 +159,9 @@ func (e *Encoder) Finish(ctx context.Context) error {
 		}
 		if e.jobs.Wait(); e.err() != nil {
 			return e.err()
+		}
+		if owed := e.owed.Load(); owed != 0 {
+			return fmt.Errorf("Internal error: %d rows for table %s were neither encoded nor passed on", owed, e.target.spec.GetTable())
 		}
 		return e.next.Finish(ctx)
 	})

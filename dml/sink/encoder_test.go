@@ -123,6 +123,27 @@ func TestParcelsMixWithRowsInAnyMemory(t *testing.T) {
 	}
 }
 
+func TestRemoteFilesOpenOnlyWhenCompleteOrShortOfMemory(t *testing.T) {
+	const partitions = 40
+	rows := keyed(40_000, 400, func(row int) int { return row % partitions })
+	x, source := &wire{}, newWrite(t, 0, narrow...)
+	source.instance.Options["PARQUET_FILE_SIZE"] = "800000"
+	if err := source.encode(t, x, rows); err != nil || x.parcels < partitions {
+		t.Fatalf("%d parcels: %v", x.parcels, err)
+	}
+	for memory, early := range map[int64]bool{0: false, 8 << 20: true} {
+		w := newWrite(t, memory, narrow...)
+		w.instance.Target.Location, w.instance.GetFragment().GetTable().Parcels = "s3://bucket/t", true
+		w.schema = append(slices.Clip(narrow), protocol.ParcelType)
+		report, err := w.try(t.Context(), t, x.rows)
+		if err != nil || w.openBeforeFinish > 0 != early {
+			t.Errorf("in %d bytes, %d files were open early: %v", memory, w.openBeforeFinish, err)
+		}
+		w.schema, w.senders = narrow, 2
+		w.check(t, report, rows)
+	}
+}
+
 // The exchange hashes the two keys apart, and a rerun must fill its buckets alike.
 func TestAParcelHoldsOneKey(t *testing.T) {
 	w, x := newWrite(t, 0, types.Int, types.String), &wire{}

@@ -29,7 +29,14 @@ type file struct {
 	encoder encoder
 	parquet *parquet.Writer // the encoder, if the format is Parquet
 	staged  storage.Writer
+	// held has the first parcels of a remote file, where an open one ties up a block or a part.
+	held      []*batch.Buffer
+	heldBytes int64
+	holding   bool
 }
+
+// maxHeldBytes is as much as a row group in the making may take.
+const maxHeldBytes = 64 << 20
 
 func (t *Table) newFile(place place) (f *file, err error) {
 	kind, options := catalog.FormatKind(place.format.GetKind()), t.target.options
@@ -49,6 +56,11 @@ func (t *Table) newFile(place place) (f *file, err error) {
 
 // Write takes the encoder's bytes.
 func (f *file) Write(data []byte) (n int, err error) {
+	if f.holding {
+		kept := batch.NewBuffer(len(data))
+		f.held, f.heldBytes = append(f.held, kept), f.heldBytes+kept.Footprint()
+		return copy(kept.Bytes, data), nil
+	}
 	if f.staged == nil {
 		path := storage.Join(f.place.location, f.name)
 		staged, err := f.table.storage.Stage(f.table.ctx, f.place.stagingDir, path)
@@ -57,10 +69,39 @@ func (f *file) Write(data []byte) (n int, err error) {
 		}
 		f.staged = staged
 	}
+	defer f.dropHeld()
+	for _, kept := range f.held {
+		if _, err := f.staged.Write(kept.Bytes); err != nil {
+			return 0, f.failed(err)
+		}
+	}
 	if n, err = f.staged.Write(data); err != nil {
 		return n, f.failed(err)
 	}
 	return n, nil
+}
+
+func (f *file) dropHeld() {
+	for _, kept := range f.held {
+		kept.Release()
+	}
+	f.held, f.heldBytes = nil, 0
+}
+
+// buffered returns the memory that flush would free.
+func (f *file) buffered() int64 {
+	if f.parquet == nil {
+		return 0
+	}
+	return f.parquet.Buffered() + f.heldBytes
+}
+
+func (f *file) flush() error {
+	if err := f.parquet.Flush(); err != nil || f.held == nil {
+		return err
+	}
+	_, err := f.Write(nil)
+	return err
 }
 
 func (f *file) failed(err error) error {
@@ -89,6 +130,8 @@ func (f *file) splice(parcel *parquet.Parcel) error {
 		return fmt.Errorf("Internal error: rows for %s were encoded as Parquet", f.place.location)
 	}
 	f.rows += parcel.Rows()
+	f.holding = f.staged == nil && f.heldBytes < maxHeldBytes && storage.Scheme(f.place.location) != ""
+	defer func() { f.holding = false }()
 	return f.parquet.Splice(parcel)
 }
 
@@ -110,6 +153,7 @@ func (f *file) finish() (*protocol.StagedFile, error) {
 
 // discard drops the file, unless it is finished.
 func (f *file) discard() {
+	f.dropHeld()
 	if f.parquet != nil {
 		f.parquet.Discard()
 	}

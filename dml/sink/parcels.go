@@ -63,7 +63,7 @@ func (p *parcels) flush() error {
 	if err := p.writer.Close(); err != nil {
 		return err
 	}
-	return p.encoder.sendWith(p.label, p.out.Bytes(), []int32{0, int32(p.out.Len())})
+	return p.encoder.sendWith(p.label, p.out.Bytes(), []int32{0, int32(p.out.Len())}, p.writer.Rows())
 }
 
 func (p *parcels) discard() {

@@ -73,17 +73,17 @@ func (s *series) close() error {
 }
 
 func (s *series) buffered() int64 {
-	if s.file == nil || s.file.parquet == nil {
+	if s.file == nil {
 		return 0
 	}
-	return s.file.parquet.Buffered()
+	return s.file.buffered()
 }
 
 func (s *series) flush() error {
 	if s.buffered() == 0 {
 		return nil
 	}
-	return s.file.parquet.Flush()
+	return s.file.flush()
 }
 
 func (s *series) discard() {

@@ -33,6 +33,8 @@ type write struct {
 	store    *store
 	senders  int
 	peak     int64 // of the budget's memory, if there is one sender
+	// openBeforeFinish counts files.
+	openBeforeFinish int
 }
 
 func newWrite(t *testing.T, memory int64, schema ...types.Type) *write {
@@ -79,6 +81,9 @@ func (w *write) try(ctx context.Context, t *testing.T, rows [][]types.Value) (*p
 		})
 	}
 	if err = senders.Wait(); err == nil {
+		w.store.mu.Lock()
+		w.openBeforeFinish = w.store.open
+		w.store.mu.Unlock()
 		err = table.Finish(ctx)
 	}
 	table.Close()
@@ -110,7 +115,7 @@ func (w *write) check(t *testing.T, report *protocol.SinkReport, rows [][]types.
 		want[name] = append(want[name], row[:last])
 	}
 	for _, file := range report.GetFiles() {
-		data := w.store.files[path.Join("/t", file.GetPartition(), file.GetName())]
+		data := w.store.files[w.instance.GetTarget().GetLocation()+"/"+path.Join(file.GetPartition(), file.GetName())]
 		stored, _ := parquettest.Read(t, data, w.schema)
 		if len(stored) == 0 || file.GetRows() != int64(len(stored)) || file.GetSize() != int64(len(data)) {
 			t.Fatalf("%v has %d rows and %d bytes", file, len(stored), len(data))

@@ -23,7 +23,8 @@ const (
 	minIdleInstances, maxIdleInstances = 4, 32
 	maxIdleTime                        = 30 * time.Second
 	// maxRecent is how many directories of earlier statements a new instance is locked to as well.
-	maxRecent = 256
+	maxRecent      = 256
+	maxResolveTime = time.Second
 	// maxSizes is how many memory limits of earlier statements are remembered.
 	maxSizes = 16
 )
@@ -129,10 +130,19 @@ func (p *Pool) Take(limits Limits) (*Instance, error) {
 	return instance, nil
 }
 
-// widen adds the recent directories, but not where one leads that has since become a link.
+// widen adds the recent directories, but not where one leads that has since become a
+// link. It forgets them all if they are slow, since one may be on a mount that hangs.
 func (p *Pool) widen(own directories) directories {
-	recent := slices.DeleteFunc(resolve(p.recent.Keys()), func(dir string) bool { return !p.recent.Contains(dir) })
-	return slices.Compact(slices.Sorted(slices.Values(append(recent, own...))))
+	resolved := make(chan directories, 1)
+	go func() { resolved <- resolve(p.recent.Keys()) }()
+	select {
+	case recent := <-resolved:
+		recent = slices.DeleteFunc(recent, func(dir string) bool { return !p.recent.Contains(dir) })
+		return slices.Compact(slices.Sorted(slices.Values(append(recent, own...))))
+	case <-time.After(maxResolveTime):
+		p.recent.Purge()
+		return own
+	}
 }
 
 // takeIdle prefers an instance that has the right memory limit. Changing one makes

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 
 	"github.com/oribi-db/oribi/internal/sql/algebra"
@@ -141,66 +140,13 @@ func mapCommons(root algebra.Node, f func(*algebra.Common) algebra.Node) algebra
 	return outermostWhere(root, isCommon, func(n algebra.Node) algebra.Node { return f(n.(*algebra.Common)) })
 }
 
-// filterCommons follows predicates to where they have stopped, above the copies.
-// A class then computes the rows that any copy wants or, if its copies are
-// cheaper apart, is dissolved.
-func filterCommons(p *Plan) algebra.Node {
-	classes := commonsOf(p.root)
-	if len(classes) == 0 {
-		return p.root
-	}
-	wants := map[*algebra.Common]algebra.Expr{}
-	for n := range algebra.Nodes(p.root) {
-		if filter, ok := n.(*algebra.Filter); ok && isCommon(filter.Input) {
-			c := filter.Input.(*algebra.Common)
-			conjuncts, passes := algebra.Conjuncts(filter.Condition), rewrite.Passes(c.Input)
-			wants[c] = algebra.And(slices.DeleteFunc(slices.Clone(conjuncts), func(e algebra.Expr) bool { return algebra.IsVolatile(e) || !passes(e) })...)
-		}
-	}
-	root := mapCommons(p.root, func(c *algebra.Common) algebra.Node {
-		var own []algebra.Expr // what each copy wants, in the columns of this one
-		for _, other := range classes[c.Class] {
-			if wants[other] != nil {
-				own = append(own, algebra.Substitute(wants[other], (&algebra.Project{Columns: other.Output(), Exprs: algebra.Refs(c.Output())}).Definitions()))
-			}
-		}
-		switch copies := len(classes[c.Class]); {
-		case copies == 1 || len(own) == copies && isCheaperApart(c.Input, own):
-			return c.Input
-		case len(own) < copies:
-			return c
-		}
-		return &algebra.Common{Input: algebra.Where(c.Input, rewrite.AnyOf(own)), Class: c.Class}
-	})
-	return rewrite.InferPredicates(rewrite.PushPredicates(root))
-}
-
-// isCheaperApart reports whether copies of n, each under its condition, would do no more work than one
-// under all of them. Conditions on different columns could not move down together, and those on
-// partition keys leave each copy its own files.
-func isCheaperApart(n algebra.Node, conditions []algebra.Expr) bool {
-	columns := algebra.Reads(conditions[0])
-	if slices.ContainsFunc(conditions, func(e algebra.Expr) bool {
-		return !maps.Equal(algebra.SetOf(algebra.Reads(e)...), algebra.SetOf(columns...))
-	}) {
-		return true
-	}
-	return slices.ContainsFunc(columns, func(c algebra.Column) bool { return slices.ContainsFunc(trace(n, c.Ref()), target.onPartitions) })
-}
-
 // narrowCommons leaves each class the columns that any copy needs, and dissolves those that save nothing.
 func narrowCommons(p *Plan) algebra.Node {
 	classes := commonsOf(p.root)
 	if len(classes) == 0 {
 		return p.root
 	}
-	needed := algebra.ColumnSet{}
-	leaves := mapCommons(p.root, func(c *algebra.Common) algebra.Node { return &algebra.Values{Columns: c.Output()} })
-	for n := range algebra.Nodes(rewrite.PruneColumns(leaves)) {
-		if leaf, ok := n.(*algebra.Values); ok {
-			needed.Add(leaf.Columns...)
-		}
-	}
+	needed := readFromCommons(p.root)
 	return mapCommons(p.root, func(c *algebra.Common) algebra.Node {
 		var kept []algebra.Column
 		for i, column := range c.Output() {
@@ -214,4 +160,16 @@ func narrowCommons(p *Plan) algebra.Node {
 		}
 		return &algebra.Common{Input: algebra.Select(c.Input, kept), Class: c.Class}
 	})
+}
+
+// readFromCommons returns those of the copies' columns that are read above them.
+func readFromCommons(root algebra.Node) algebra.ColumnSet {
+	needed := algebra.ColumnSet{}
+	leaves := mapCommons(root, func(c *algebra.Common) algebra.Node { return &algebra.Values{Columns: c.Output()} })
+	for n := range algebra.Nodes(rewrite.PruneColumns(leaves)) {
+		if leaf, ok := n.(*algebra.Values); ok {
+			needed.Add(leaf.Columns...)
+		}
+	}
+	return needed
 }

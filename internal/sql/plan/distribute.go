@@ -32,23 +32,26 @@ type distributor struct {
 	fragments []*fragment            // by id, which puts each after its inputs
 	shared    map[string][]*fragment // by signature
 	commons   map[int]*common
-	ids       map[algebra.Node]uint32
-	filters   []*runtimeFilter
-	blooms    int // how many Bloom filters have been applied
+	// dimensions are the scans that start out on the coordinator. It does not change.
+	dimensions map[*algebra.Scan]bool
+	ids        map[algebra.Node]uint32
+	filters    []*runtimeFilter
+	blooms     int // how many Bloom filters have been applied
 }
 
 func distribute(p *Plan) *distributor {
 	d := &distributor{
-		plan:      p,
-		columns:   p.columns,
-		estimator: estimate.New(p.root),
-		buckets:   uint32(min(bucketsPerExecutor*max(p.env.Executors, 1), maxBuckets)),
-		shared:    map[string][]*fragment{},
-		commons:   map[int]*common{},
-		ids:       map[algebra.Node]uint32{},
+		plan:       p,
+		columns:    p.columns,
+		estimator:  estimate.New(p.root),
+		buckets:    uint32(min(bucketsPerExecutor*max(p.env.Executors, 1), maxBuckets)),
+		shared:     map[string][]*fragment{},
+		commons:    map[int]*common{},
+		dimensions: map[*algebra.Scan]bool{},
+		ids:        map[algebra.Node]uint32{},
 	}
 	for id, scan := range p.scans {
-		d.ids[scan] = uint32(id)
+		d.ids[scan], d.dimensions[scan] = uint32(id), d.isDimension(scan)
 	}
 	sink := d.toClient
 	if p.insert != nil {
@@ -67,7 +70,7 @@ func (d *distributor) place(n algebra.Node, needed algebra.ColumnSet, then func(
 	below := rewrite.Needs(n, needed)
 	switch n := n.(type) {
 	case *algebra.Scan:
-		then(stream{root: n, single: d.isDimension(n)})
+		then(stream{root: n, single: d.dimensions[n]})
 	case *algebra.Values:
 		then(stream{root: n, single: true})
 	case *algebra.Filter:
@@ -89,12 +92,6 @@ func (d *distributor) place(n algebra.Node, needed algebra.ColumnSet, then func(
 	case *placed:
 		then(n.stream)
 	}
-}
-
-// isDimension reports whether a scan among others is of one small file. Only one
-// node could read that, and on the coordinator it needs no stage to meet the like.
-func (d *distributor) isDimension(n *algebra.Scan) bool {
-	return len(d.plan.scans) > 1 && !d.plan.env.Apart && sizeOf(n.Partitions).files == 1 && d.gathers(d.estimator.Bytes(n, n.Columns))
 }
 
 // placed stands for a stream in a tree that has yet to be placed.

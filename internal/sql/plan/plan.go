@@ -107,7 +107,7 @@ func (p *Plan) scan(id uint32) *Scan {
 		NodeID:            id,
 		Table:             n.Table,
 		Partitions:        n.Partitions,
-		AtCoordinator:     p.local,
+		AtCoordinator:     p.local || p.run.dimensions[n],
 		ReplicaPreference: n.ReplicaPreference,
 		RandomReplica:     n.RandomReplica,
 	}

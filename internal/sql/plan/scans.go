@@ -94,6 +94,23 @@ func (p *Plan) isSmall() bool {
 	return len(p.scans) == 0 || read(p.root, algebra.NoLimit) < float64(p.env.Options.ExecSingleNodeRowsThreshold)
 }
 
+// isDimension reports whether a scan among others reads little, from one file. On the
+// coordinator it needs no stage to meet the like. Replicas and hints keep their say.
+func (d *distributor) isDimension(n *algebra.Scan) bool {
+	size := sizeOf(n.Partitions)
+	if len(d.plan.scans) < 2 || d.plan.env.Apart || size.files != 1 || n.ReplicaPreference != "" || n.RandomReplica {
+		return false
+	}
+	p := n.Partitions[slices.IndexFunc(n.Partitions, func(p *catalog.Partition) bool { return len(p.Files) > 0 })]
+	read := float64(size.bytes)
+	if p.Format.Kind == catalog.Parquet {
+		// Only for strings can the estimate of a row's size be far too low.
+		strings := slices.DeleteFunc(slices.Clone(n.Columns), func(c algebra.Column) bool { return c.Type.Width() > 0 })
+		read *= float64(len(strings)) / float64(max(len(n.Table.Columns), 1))
+	}
+	return storage.Scheme(p.Location) != "hdfs" && d.gathers(max(read, d.estimator.Bytes(n, n.Columns)))
+}
+
 // size is what the catalog says of some partitions.
 type size struct {
 	files int
