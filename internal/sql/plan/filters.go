@@ -178,6 +178,15 @@ func (d *distributor) usedFilters(f *fragment, scan *algebra.Scan) []applied {
 	})
 }
 
+// dropsRows reports whether a filter whose build side has run would thin the rows before an
+// exchange. The union of many instances' Bloom filters may be too dense for that.
+func (d *distributor) dropsRows(f *runtimeFilter) bool {
+	options := d.plan.env.Options
+	return options.RuntimeFilterMode != "LOCAL" && d.blooms < options.MaxNumRuntimeFilters &&
+		slices.ContainsFunc(f.targets, func(t target) bool { return !t.onPartitions() && d.selective(f.source.rows, t) }) &&
+		(f.source.reports == nil || f.summary().bloom.Density() <= maxDensity)
+}
+
 // applyFilters prunes a scan's partitions, and puts a filter above it in the fragment.
 func (d *distributor) applyFilters(ctx context.Context, f *fragment, scan *Scan, wire *protocol.Fragment) error {
 	node := d.plan.scans[scan.NodeID]

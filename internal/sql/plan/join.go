@@ -147,18 +147,14 @@ func (j *join) broadcasts(probe stream) bool {
 		return false
 	}
 	copies := j.build.bytes * float64(j.plan.env.Executors-1)
+	if copies <= cheapCopyBytes {
+		return true
+	}
 	rows := j.estimator.Rows(probe.root)
-	if j.filtersRows() { // then hardly any row moves that has no match
+	if slices.ContainsFunc(j.joinFilters, j.dropsRows) { // then hardly any row moves that has no match
 		rows = min(rows, j.estimator.Rows(j.over(probe, j.build.read(Whole)).root))
 	}
-	return copies <= max(rows*j.estimator.Width(j.kept(probe.root)), cheapCopyBytes)
-}
-
-// filtersRows reports whether a runtime filter would drop rows of the probe side before an exchange.
-func (j *join) filtersRows() bool {
-	return j.plan.env.Options.RuntimeFilterMode != "LOCAL" && slices.ContainsFunc(j.joinFilters, func(f *runtimeFilter) bool {
-		return slices.ContainsFunc(f.targets, func(t target) bool { return !t.onPartitions() && j.selective(j.build.rows, t) })
-	})
+	return copies <= rows*j.estimator.Width(j.kept(probe.root))
 }
 
 func (j *join) partitioned(probe stream) {

@@ -75,6 +75,26 @@ func TestBuildSideThatTurnsOutLargeIsNotBroadcast(t *testing.T) {
 	}
 }
 
+func TestAUsefulFilterMakesTheProbeSideCheaperToMove(t *testing.T) {
+	// So many keys saturate the report's Bloom filter, as the union of many instances' may.
+	for keys, want := range map[int]bool{100: true, 10_000: false} {
+		values := make([]int64, keys)
+		for i := range values {
+			values[i] = int64(i)
+		}
+		p := mustBuild(t, joinCustomers)
+		customers := ready(t, p, 1)[0]
+		finish(p, customers, report(customers, 10_000, 8<<20, values...))
+		stages, err := p.Ready(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if moves := len(stages[0].Fragment.GetExchange().GetKeys()) > 0; moves != want {
+			t.Errorf("with %d keys the probe side moves: %t", keys, moves)
+		}
+	}
+}
+
 func TestGroupsAreMergedWhereTheirTrueSizeSays(t *testing.T) {
 	for bytes, want := range map[int64]Mode{1 << 10: Whole, 1 << 30: Partitioned} {
 		p := mustBuild(t, "SELECT count(*) FROM sales GROUP BY store")
