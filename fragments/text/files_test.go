@@ -103,6 +103,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		{commas(), typed, "99999999999,a,1", warnsBoth, "f, line 1", "the type's limit"},
 		{commas(), typed, "1,a,NA", failsWrite, "f, line 1", "'serialization.null.format'='NA'"},
 		{commas(), typed, "1,a,1\n\n", warnsBoth, "f, line 2", "blank"},
+		{commas(), typed, "1,a,1\n  \n2,b,2\n", warnsBoth, "f, line 2", "only delimiters or spaces"},
+		{commas(), typed, "1,a,1\n,,\n", warnsBoth, "f, line 2", "only delimiters or spaces"},
+		{csv(), typed, "1,a,1\n, ,\n", warnsBoth, "f, line 2", "only delimiters or spaces"},
 		{commas(), typed, "1,\"a,b\",1\n", failsWrite, "f, line 1", "STORED AS CSV"},
 		{commas(), untyped, "1,\"a,b\",1\n", warnsBoth, "f, line 1", "STORED AS CSV"},
 

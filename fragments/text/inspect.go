@@ -196,14 +196,15 @@ func (s *source) findPadding(rows []sampleRow) (problem, bool) {
 		"a space follows every delimiter, and is kept as part of each string. If it is not meant to be, use trim()")}, true
 }
 
-// findEmptyRow looks for what a spreadsheet saves of a row that is empty.
+// findEmptyRow looks for what a spreadsheet or an editor saves of a row that is empty.
 func (s *source) findEmptyRow(rows []sampleRow) (problem, bool) {
-	i := slices.IndexFunc(rows, func(row sampleRow) bool { return bytes.Count(row.line, []byte{s.layout.Field}) == len(row.line) })
-	if s.layout.Kind != catalog.CSV || i < 0 || writtenByInsert.MatchString(s.path) {
+	isValue := func(c byte) bool { return c != s.layout.Field && (c != ' ' && c != '\t' || len(s.Columns) == 1) }
+	i := slices.IndexFunc(rows, func(row sampleRow) bool { return !slices.ContainsFunc(row.line, isValue) })
+	if i < 0 || writtenByInsert.MatchString(s.path) {
 		return problem{}, false
 	}
 	return problem{at: rows[i].at, mild: true, err: errors.New(
-		"the row has only delimiters. It is read as a row of empty fields, though it may be a spreadsheet's blank line")}, true
+		"the row has only delimiters or spaces. It is read as a row of empty fields, though it may be a spreadsheet's blank line")}, true
 }
 
 // findWrongKeys looks for JSON whose keys miss the table's columns.
