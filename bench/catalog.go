@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -129,8 +128,6 @@ func medianTimes(runs int, steps ...func() error) ([]time.Duration, error) {
 	return medians, nil
 }
 
-func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
-
 // commitRow does the catalog's share of an INSERT of one row into the partition k=1 of t.
 func commitRow(ctx context.Context, w *dml.Warehouse) error {
 	s, err := w.Snapshot(ctx)
@@ -201,8 +198,7 @@ func benchHistory(ctx context.Context, dir string, commits, runs int) error {
 	}
 	defer long.stop()
 
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Median time after\t%d commits\t%d commits\tratio\n", commits/10, commits)
+	out := newTable("Median time after", fmt.Sprint(commits/10, " commits"), fmt.Sprint(commits, " commits"), "Ratio")
 	for _, row := range []struct {
 		name string
 		runs int
@@ -217,9 +213,10 @@ func benchHistory(ctx context.Context, dir string, commits, runs int) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%.2f\n", row.name, milliseconds(times[0]), milliseconds(times[1]), times[1].Seconds()/times[0].Seconds())
+		out.row(row.name, times[0], times[1], ratio(times[1], times[0]))
 	}
-	return table.Flush()
+	out.print()
+	return nil
 }
 
 // spread fills each partition's directory with links to a copy of a file.
@@ -266,8 +263,7 @@ func benchManyFiles(ctx context.Context, dir string, perPartition, partitions, r
 	}
 
 	const query = "SELECT sum(v) FROM %s WHERE k = 0"
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%d files in %d partitions\tmedian time\n", perPartition*partitions, partitions)
+	out := newTable(fmt.Sprintf("%d files in %d partitions", perPartition*partitions, partitions), "Median time")
 	for _, row := range []struct {
 		name string
 		runs int
@@ -289,7 +285,8 @@ func benchManyFiles(ctx context.Context, dir string, perPartition, partitions, r
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "%s\t%s\n", row.name, milliseconds(times[0]))
+		out.row(row.name, times[0])
 	}
-	return table.Flush()
+	out.print()
+	return nil
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"slices"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -89,14 +87,12 @@ func scanOf(ranges, hosts int) (*plan.Scan, scheduling.Blocks) {
 
 func timeSchedules(ctx context.Context, most, executors, runs int) error {
 	fmt.Printf("From files to assigned ranges, on %d executors: the median of %d runs, and that for each range.\n", executors, runs)
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', tabwriter.AlignRight)
-	defer out.Flush()
-	fmt.Fprint(out, "ranges\tLEAST_LOADED\t\tSTICKY\t\twith replicas\t\t\n")
+	out := newTable("Ranges", "LEAST_LOADED", "STICKY", "With replicas")
 	group := groupOf(executors)
 	for _, part := range []int{8, 4, 2, 1} {
 		scan, blocks := scanOf(most/part, executors)
 		ranges := len(blocks) * rangesPerFile
-		fmt.Fprint(out, ranges, "\t")
+		cells := []any{ranges}
 		for _, c := range []struct {
 			placement string
 			blocks    scheduling.Blocks
@@ -122,18 +118,17 @@ func timeSchedules(ctx context.Context, most, executors, runs int) error {
 					return fmt.Errorf("%s assigned %d ranges, not %d", c.placement, assigned, ranges)
 				}
 			}
-			fmt.Fprintf(out, "%.0f ms\t%d ns\t", 1000*median(times).Seconds(), median(times).Nanoseconds()/int64(ranges))
+			cells = append(cells, fmt.Sprintf("%s, %d ns", briefly(median(times)), median(times).Nanoseconds()/int64(ranges)))
 		}
-		fmt.Fprintln(out)
+		out.row(cells...)
 	}
+	out.print()
 	return nil
 }
 
 func comparePlacements(ctx context.Context, sizes []int, filesPerNode, trials int) error {
 	fmt.Printf("With %d files of 8 to 64 MB for each node: the heaviest node against the mean, and the bytes that change nodes.\n", filesPerNode)
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', tabwriter.AlignRight)
-	defer out.Flush()
-	fmt.Fprint(out, "nodes\tplacement\tbalance\ta file is added\ta node joins\t(its share)\ta node leaves\t(its share)\t\n")
+	out := newTable("Nodes", "Placement", "Balance", "A file is added", "A node joins", "Its share", "A node leaves", "Its share")
 	for _, nodes := range sizes {
 		random, partition := rand.New(rand.NewPCG(3, uint64(nodes))), &catalog.Partition{Location: "s3://lake/t"}
 		splits := make([]scheduling.Split, trials+nodes*filesPerNode)
@@ -160,10 +155,10 @@ func comparePlacements(ctx context.Context, sizes []int, filesPerNode, trials in
 			if failure != nil {
 				return failure
 			}
-			fmt.Fprintf(out, "%d\t%s\t%.3f\t%.2f%%\t%.2f%%\t%.2f%%\t%.2f%%\t%.2f%%\t\n",
-				nodes, placement, balance(before, nodes), 100*byFile, 100*byJoin, 100/float64(nodes+1), 100*byLeave, 100/float64(nodes))
+			out.row(nodes, placement, balance(before, nodes), percent(byFile), percent(byJoin), percent(1/float64(nodes+1)), percent(byLeave), percent(1/float64(nodes)))
 		}
 	}
+	out.print()
 	return nil
 }
 

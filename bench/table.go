@@ -47,3 +47,5 @@ func briefly(d time.Duration) string {
 func ratio[N ~int64](a, b N) float64 { return float64(a) / float64(b) }
 
 func megabytes(bytes int64) string { return fmt.Sprint(bytes>>20, " MB") }
+
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }

@@ -35,11 +35,7 @@ func NewBuilder(budget *Budget, schema []types.Type, size int64) *Builder {
 
 // Successor returns an empty builder that expects as many rows as b has had.
 func (b *Builder) Successor() *Builder {
-	schema := make([]types.Type, len(b.Columns))
-	for i := range schema {
-		schema[i] = b.Columns[i].Type
-	}
-	next := NewBuilder(b.budget, schema, b.size)
+	next := NewBuilder(b.budget, b.Schema(), b.size)
 	next.least = b.room
 	return next
 }
