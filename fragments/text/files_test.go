@@ -46,7 +46,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"only a mark":          {csv(skip), utf8Mark, ""},
 		"only a header":        {commas(skip), "id,name,unit_price", ""},
 		"mark and CRLF":        {commas(), utf8Mark + "1,a,1\r\n2,b,2", "1|a|1.00¶2|b|2.00"},
-		"short and long rows":  {commas(), "1,a,1,x\n2\n,,\n", "1|a|1.00¶2|∅|∅¶∅||∅"},
+		"short and long rows":  {commas(), "1,a,1,x\n2\n,c,\n4,,\n", "1|a|1.00¶2|∅|∅¶∅|c|∅¶4||∅"},
 		"own NULL":             {commas("serialization.null.format=0"), `0,\N,0.0`, `∅|\N|0.00`},
 		"high delimiter":       {format(catalog.Text, "field.delim=-2"), "1\xfea\xfe1", "1|a|1.00"},
 		"quotes":               {csv(), "\"1\",\"a,\"\"b\"\"\r\nc\",\"\"\r\n2, \"d\" ,\"\\N\"", "1|a,\"b\"\r\nc|∅¶2|d|∅"},
