@@ -50,6 +50,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"own NULL":             {commas("serialization.null.format=0"), `0,\N,0.0`, `∅|\N|0.00`},
 		"high delimiter":       {format(catalog.Text, "field.delim=-2"), "1\xfea\xfe1", "1|a|1.00"},
 		"quotes":               {csv(), "\"1\",\"a,\"\"b\"\"\r\nc\",\"\"\r\n2, \"d\" ,\"\\N\"", "1|a,\"b\"\r\nc|∅¶2|d|∅"},
+		"spaces before quotes": {csv(), "1, \"a\", 1\n2, \" b\", 2\n", "1|a|1.00¶2| b|2.00"},
 		"a quote inside":       {csv(), `1,5" disk,1`, `1|5" disk|1.00`},
 		"from pandas":          {csv(), "1.0,a, \n", "1|a|∅"},
 		"from Python":          {format(catalog.JSON), `{"x":-Infinity,"name":"\"Infinity","y":NaN,"id":2.0}`, `2|"Infinity|∅`},
@@ -106,6 +107,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{commas(), typed, "1,a,1\n  \n2,b,2\n", warnsBoth, "f, line 2", "only delimiters or spaces"},
 		{commas(), typed, "1,a,1\n,,\n", warnsBoth, "f, line 2", "only delimiters or spaces"},
 		{csv(), typed, "1,a,1\n, ,\n", warnsBoth, "f, line 2", "only delimiters or spaces"},
+		{csv(), typed, "1, a, 1\n2, \"b,c\", 2\n3,\"d\"\"\", 3\n", warnsBoth, "f, line 1", "a space follows every delimiter"},
 		{commas(), typed, "1,\"a,b\",1\n", failsWrite, "f, line 1", "STORED AS CSV"},
 		{commas(), untyped, "1,\"a,b\",1\n", warnsBoth, "f, line 1", "STORED AS CSV"},
 

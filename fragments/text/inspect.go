@@ -34,6 +34,7 @@ type sampleRow struct {
 	at     int
 	line   []byte
 	fields []string
+	quoted []bool // for each field; one with escapes counts too
 }
 
 // sample splits a few rows of the window into all their fields, apart from the scan.
@@ -55,8 +56,10 @@ func (s *source) sample(at, limit int) []sampleRow {
 		rows.line, rows.carriageReturn = newFinder(rows.Line, true), newFinder('\r', rows.Line == '\n')
 		row.line = w.data[row.at:rows.lineEnd(row.at)]
 		for j := range int(rows.counts[i]) {
-			text, _ := rows.field(rows.column(j)[i])
+			field := rows.column(j)[i]
+			text, _ := rows.field(field)
 			row.fields = append(row.fields, string(text))
+			row.quoted = append(row.quoted, field.start < 0 || field.start > 0 && rows.Quote != 0 && w.data[field.start-1] == rows.Quote)
 		}
 	}
 	return slices.DeleteFunc(sample, func(row sampleRow) bool { return len(row.line) == 0 })
@@ -183,13 +186,21 @@ func (s *source) findExtraFields(rows []sampleRow) (problem, bool) {
 		"the row has %d fields, but the table has %d columns, so the last fields are ignored", len(first.fields), columns)}, true
 }
 
-// findPadding looks for a space after every delimiter, which a string would keep.
+// findPadding looks for a space after every delimiter, which a string keeps unless it is in quotes.
 func (s *source) findPadding(rows []sampleRow) (problem, bool) {
-	unpadded := func(row sampleRow) bool {
-		return len(row.fields) < 2 || slices.ContainsFunc(row.fields[1:], func(field string) bool { return !strings.HasPrefix(field, " ") })
+	kept := false
+	for _, row := range rows {
+		for i := 1; i < len(row.fields); i++ {
+			if row.quoted[i] {
+				continue
+			}
+			if !strings.HasPrefix(row.fields[i], " ") {
+				return problem{}, false
+			}
+			kept = kept || i < len(s.Columns) && s.Columns[i].GetType().Decode().IsString()
+		}
 	}
-	isString := func(column *protocol.TableColumn) bool { return column.GetType().Decode().IsString() }
-	if len(s.Columns) < 2 || !slices.ContainsFunc(s.Columns[1:], isString) || slices.ContainsFunc(rows, unpadded) || writtenByInsert.MatchString(s.path) {
+	if !kept || writtenByInsert.MatchString(s.path) {
 		return problem{}, false
 	}
 	return problem{at: rows[0].at, mild: true, err: errors.New(
