@@ -85,8 +85,11 @@ func (s *source) inspectHeader(at int) error {
 // inspectRows reports the first sign that the table does not describe the file.
 func (s *source) inspectRows(rows []sampleRow) error {
 	checks := []func([]sampleRow) (problem, bool){s.findWrongDelimiter, s.findHeader, s.findQuotes, s.findExtraFields, s.findPadding, s.findEmptyRow}
-	if s.layout.Kind == catalog.JSON {
+	switch {
+	case s.layout.Kind == catalog.JSON:
 		checks = []func([]sampleRow) (problem, bool){s.findWrongKeys}
+	case writtenByInsert.MatchString(s.path): // its rows are all data, whatever they look like
+		checks = []func([]sampleRow) (problem, bool){s.findWrongDelimiter}
 	}
 	for _, check := range checks {
 		if p, found := check(rows); found {
@@ -135,9 +138,6 @@ func (s *source) delimiterAdvice(c byte) string {
 
 // findHeader looks for a row that repeats the names of the columns. Titles may be above it.
 func (s *source) findHeader(rows []sampleRow) (problem, bool) {
-	if writtenByInsert.MatchString(s.path) {
-		return problem{}, false
-	}
 	for i, row := range rows {
 		names := countFunc(row.fields, func(field string) bool { return s.columnNamed(field) >= 0 })
 		inPlace := 0
@@ -161,7 +161,7 @@ func (s *source) headerAdvice(at int) string {
 
 // findQuotes looks for CSV in a table of delimited text, whose quotes mean nothing.
 func (s *source) findQuotes(rows []sampleRow) (problem, bool) {
-	if s.layout.Kind != catalog.Text || writtenByInsert.MatchString(s.path) {
+	if s.layout.Kind != catalog.Text {
 		return problem{}, false
 	}
 	opens := func(field string) bool { return strings.HasPrefix(field, `"`) }
@@ -179,7 +179,7 @@ const quotesAdvice = "the row has fields in quotes, but delimited text has no qu
 // findExtraFields looks for a CSV file with more columns than its table.
 func (s *source) findExtraFields(rows []sampleRow) (problem, bool) {
 	first, columns := rows[0], len(s.Columns)
-	if s.layout.Kind != catalog.CSV || len(first.fields) <= columns || s.fitsWithoutEmptyTail(first.at) || writtenByInsert.MatchString(s.path) {
+	if s.layout.Kind != catalog.CSV || len(first.fields) <= columns || s.fitsWithoutEmptyTail(first.at) {
 		return problem{}, false
 	}
 	return problem{at: first.at, mild: true, err: fmt.Errorf(
@@ -200,7 +200,7 @@ func (s *source) findPadding(rows []sampleRow) (problem, bool) {
 			kept = kept || i < len(s.Columns) && s.Columns[i].GetType().Decode().IsString()
 		}
 	}
-	if !kept || writtenByInsert.MatchString(s.path) {
+	if !kept {
 		return problem{}, false
 	}
 	return problem{at: rows[0].at, mild: true, err: errors.New(
@@ -211,7 +211,7 @@ func (s *source) findPadding(rows []sampleRow) (problem, bool) {
 func (s *source) findEmptyRow(rows []sampleRow) (problem, bool) {
 	isValue := func(c byte) bool { return c != s.layout.Field && (c != ' ' && c != '\t' || len(s.Columns) == 1) }
 	i := slices.IndexFunc(rows, func(row sampleRow) bool { return !slices.ContainsFunc(row.line, isValue) })
-	if i < 0 || writtenByInsert.MatchString(s.path) {
+	if i < 0 {
 		return problem{}, false
 	}
 	return problem{at: rows[i].at, mild: true, err: errors.New(
